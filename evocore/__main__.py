@@ -1,0 +1,6 @@
+"""`python -m evocore`."""
+
+from evocore.cli.main import entry
+
+if __name__ == "__main__":
+    entry()

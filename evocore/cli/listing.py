@@ -1,0 +1,109 @@
+"""`list` and `--help`: what is installed."""
+
+import argparse
+import inspect
+import json
+import textwrap
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from evocore import files
+from evocore.config.compose import GROUPS
+from evocore.config.request import Request
+from evocore.errors import UsageError, suggest
+from evocore.experiment import RunSettings
+from evocore.registry import Offer, Registry
+from evocore.settings import about, plain, settings_of
+
+KINDS = (*GROUPS, "study", "observer")
+
+
+def show(arguments: list[str]) -> None:
+    """Show every preset and component, with its plugin and settings."""
+    parser = argparse.ArgumentParser("python -m evocore list", description=show.__doc__)
+    parser.add_argument("words", nargs="*", metavar="NAME", help="a group, a name or plugins=[...]")
+    words = parser.parse_args(arguments).words
+    registry = Request.parse([word for word in words if "=" in word]).registry
+    wanted = {word for word in words if "=" not in word}
+    names = {*KINDS, *(name for kind in KINDS for name in registry.options(kind))}
+    for word in sorted(wanted - names):
+        raise UsageError(f"Nothing is called '{word}'. {suggest(word, names)}")
+    for kind in KINDS:
+        options = registry.options(kind)
+        chosen = [name for name in options if not wanted or wanted & {kind, name}]
+        if chosen:
+            print("observers=[...]" if kind == "observer" else f"{kind}=")
+        for name in chosen:
+            _show_option(kind, name, options[name], registry)
+        if chosen:
+            print()
+    for plugin, why in registry.broken.items():
+        print(f"The plugin {plugin} failed to load: {why}")
+
+
+def show_help() -> None:
+    """Prints `--help`."""
+    registry = Registry()
+    commands = registry.offers["command"]
+    print(
+        Path(__file__)
+        .with_name("help.txt")
+        .read_text("utf-8")
+        .format(
+            **{
+                group: textwrap.fill(
+                    " | ".join(registry.options(group)), 94, subsequent_indent="     "
+                )
+                for group in ("algo", "env")
+            },
+            settings="\n".join(
+                f"  {name:<19} {about(field).doc}"
+                for name, field in settings_of(RunSettings).items()
+            ),
+            commands="\n".join(
+                f"  {name:<19} {_first_line(commands[name][0].value)}" for name in sorted(commands)
+            ),
+        ),
+        end="",
+    )
+
+
+def _show_option(kind: str, name: str, offers: list[Offer], registry: Registry) -> None:
+    print(f"  {name:<22} {_first_line(offers[0].value)} [{offers[0].plugin}]")
+    components = registry.offers[kind].get(name, [])
+    for rivals in (offers, components if components != offers else []):
+        if len(rivals) > 1:
+            print(
+                f"    unusable: it is claimed by {' and '.join(offer.plugin for offer in rivals)}"
+            )
+    if kind == "env" and components and components != offers:
+        print(f"  {'':<22} {_first_line(components[0].value)} [{components[0].plugin}]")
+    if components and kind != "observer":
+        for key, field in settings_of(components[0].value).items():
+            print(f"    {f'{kind}.{key}={_default(field)}':<38} {_facts(field)}")
+
+
+def _default(field: Any) -> str:
+    value = field.default.factory() if hasattr(field.default, "factory") else field.default
+    return json.dumps(plain(value), separators=(",", ":")).replace('"', "")
+
+
+def _facts(field: Any) -> str:
+    facts, notes = about(field), []
+    kind = get_args(field.type)[0] if get_origin(field.type) is list else field.type
+    if get_origin(kind) is Literal:
+        notes.append(" | ".join(map(str, get_args(kind))))
+    if facts.low is not None:
+        notes.append(f"{facts.low:g} to {facts.high:g}")
+    notes += ["changeable"] * facts.changeable
+    return facts.doc + f" ({'; '.join(notes)})" * bool(notes)
+
+
+def _first_line(value: Any) -> str:
+    """The first line of a docstring, or a YAML file's first comment."""
+    if not isinstance(value, Path):
+        return (inspect.getdoc(value) or "").partition("\n")[0]
+    lines = files.read(value, "preset").decode(errors="replace").splitlines()
+    return next(
+        (line[1:].strip() for line in lines if line.startswith("#") and "@package" not in line), ""
+    )

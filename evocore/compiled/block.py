@@ -1,0 +1,54 @@
+"""A block: `LANES` episodes that advance together, one float32 for each in every row.
+
+In a kernel, `rows[i]` is a `Lanes` value. It behaves like a numpy vector and lives in SIMD
+registers. `rows[i, lane]` is one number. `vector_type` teaches both to numba.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+LANES = 32
+
+Lanes: TypeAlias = Any
+"""One value for each lane: floats, or the mask that a comparison gives."""
+Rows: TypeAlias = Any
+"""Shape [rows, LANES]. It is a bare pointer: it has no length and no negative indices."""
+Settings: TypeAlias = Any
+"""The float32 numbers of `CompiledTask.settings`, as a bare pointer."""
+
+# Rows of a task's `episode` argument. All start at zero.
+FITNESS = 0  # written by the task: the episode's fitness if it ended now
+DONE = 1  # written by the task: non-zero ends the episode
+SOLVED = 2  # written by the task: non-zero if the episode solves it
+STEP = 3  # steps taken, the current one included
+INDEX = 4  # which of its individual's episodes this is
+KEY_LOW, KEY_HIGH, DRAWS = 5, 6, 7  # the random stream, as raw bits
+BEHAVIOUR = 8  # written by the task: the first of its behaviour rows
+
+
+def as_rows(array: NDArray[np.float32]) -> Rows:
+    """Views a C-ordered [rows, LANES] array as `Rows`. The caller keeps the array alive."""
+    return array
+
+
+def as_bits(values: Lanes) -> Lanes:
+    """Reads float32 values as uint32, bit for bit."""
+    return values.view(np.uint32)
+
+
+def from_bits(bits: Lanes) -> Lanes:
+    """Reads uint32 values as float32, bit for bit."""
+    return bits.view(np.float32)
+
+
+def call_task(address: int, *arguments: Any) -> None:
+    """Calls the task kernel at `address` with blocks and, last, its settings array."""
+    raise NotImplementedError("only compiled code can call a kernel by its address")
+
+
+def claim(counter: NDArray[np.int64]) -> int:
+    """Returns `counter[0]` and adds one to it, atomically in compiled code."""
+    counter[0] += 1
+    return int(counter[0]) - 1

@@ -1,0 +1,201 @@
+"""Runs a block of networks, one in each lane.
+
+`pack` merges the lanes' links into one list, with weight zero where a lane lacks a link. A node
+adds its inputs in the order of their numbers, so those zeros change nothing and a network gives
+the same bits in any block.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evocore.compiled.block import LANES, Lanes, Rows, as_rows
+from evocore.compiled.jit import helper, kernel
+
+ACTIVATIONS = (
+    "identity",
+    "tanh",
+    "sigmoid",
+    "steep_sigmoid",
+    "steep_tanh",
+    "relu",
+    "sin",
+    "gauss",
+    "abs",
+    "step",
+)
+IDENTITY, TANH, SIGMOID, STEEP_SIGMOID, STEEP_TANH, RELU, SIN, GAUSS, ABS, STEP = range(10)
+
+# A plan is these four numbers, then for each node in evaluation order: its row, a bit for each
+# activation that its lanes use, its number of links, and their source rows.
+INPUTS, OUTPUTS, NODES, RECURRENT, FIRST_NODE = range(5)
+# The work rows are three bands of one row a node, then one row of weights a link.
+CURRENT, PREVIOUS, CODES, WEIGHTS = range(4)
+
+
+class NetworkArrays(NamedTuple):
+    """A batch of n networks, padded to its largest.
+
+    Nodes are numbered: the inputs, the bias (always 1), the outputs, then the hidden nodes. Each
+    step evaluates the hidden nodes in order, then the outputs. A delayed link reads its source's
+    value of the step before; any other reads an input, the bias or an earlier hidden node.
+    """
+
+    inputs: int
+    outputs: int
+    hidden: NDArray[np.int32]  # [n] hidden nodes
+    links: NDArray[np.int32]  # [n] links
+    activation: NDArray[np.uint8]  # [n, outputs + hidden] indices into ACTIVATIONS
+    source: NDArray[np.int32]  # [n, links]
+    target: NDArray[np.int32]  # [n, links]
+    delayed: NDArray[np.bool_]  # [n, links]
+    weight: NDArray[np.float32]  # [n, links]
+
+
+@kernel
+def zero_rows(count: int) -> NDArray[np.float32]:
+    """Zeros of shape [count, LANES], with every row on its own cache lines."""
+    spare = np.zeros((count + 1) * LANES, np.float32)
+    skip = -np.int64(spare.ctypes.data) % 64 // 4
+    return spare[skip : skip + count * LANES].reshape(count, LANES)
+
+
+@kernel
+def pack(
+    networks: NetworkArrays, members: NDArray[np.int64]
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """The plan and work rows of a block whose lane i runs network `members[i]`."""
+    first = networks.inputs + 1
+    hidden = 0
+    for member in members:
+        hidden = max(hidden, networks.hidden[member])
+    computed = networks.outputs + hidden
+    nodes = first + computed
+
+    weight_row = np.zeros((computed, 2 * nodes), np.int32)  # [target, source row]; 0 is no link
+    used = np.zeros(computed, np.int32)
+    links, recurrent = 0, False
+    for member in members:
+        for node in range(networks.outputs + networks.hidden[member]):
+            used[node] |= 1 << networks.activation[member, node]
+        for link in range(networks.links[member]):
+            delayed = networks.delayed[member, link]
+            cell = (
+                networks.target[member, link] - first,
+                networks.source[member, link] + nodes * delayed,
+            )
+            links += 1 - weight_row[cell]
+            weight_row[cell] = 1
+            recurrent |= delayed
+
+    plan = np.empty(FIRST_NODE + 3 * computed + links, np.int32)
+    plan[INPUTS], plan[OUTPUTS] = networks.inputs, networks.outputs
+    plan[NODES], plan[RECURRENT] = nodes, recurrent
+    at, row = FIRST_NODE, WEIGHTS * nodes
+    for turn in range(computed):
+        node = (turn + networks.outputs) % computed  # hidden nodes first
+        count = 0
+        for source in range(2 * nodes):
+            if weight_row[node, source]:
+                plan[at + 3 + count] = source
+                weight_row[node, source] = row + count
+                count += 1
+        plan[at], plan[at + 1], plan[at + 2] = first + node, used[node], count
+        at, row = at + 3 + count, row + count
+
+    work = zero_rows(row)
+    for lane, member in enumerate(members):
+        work[networks.inputs, lane] = 1.0
+        for node in range(networks.outputs + networks.hidden[member]):
+            work[CODES * nodes + first + node, lane] = networks.activation[member, node]
+        for link in range(networks.links[member]):
+            source = networks.source[member, link] + nodes * networks.delayed[member, link]
+            row = weight_row[networks.target[member, link] - first, source]
+            work[row, lane] = networks.weight[member, link]
+    return plan, work
+
+
+@helper
+def activate(code: int, x: Lanes) -> Lanes:
+    """Applies `ACTIVATIONS[code]`."""
+    if code == IDENTITY:
+        return x
+    if code <= STEEP_TANH:  # all four are a stretched tanh; Stanley's steep ones have slope 4.9
+        y = np.tanh(x * (1.0 if code == TANH else 0.5 if code == SIGMOID else 2.45))
+        return 0.5 + 0.5 * y if SIGMOID <= code <= STEEP_SIGMOID else y
+    if code == RELU:
+        return np.maximum(x, 0.0)
+    if code == SIN:
+        return np.sin(x)
+    if code == GAUSS:
+        return np.exp(-x * x)
+    if code == ABS:
+        return np.abs(x)
+    return np.where(x > 0.0, 1.0, 0.0)
+
+
+@helper
+def forward(plan: NDArray[np.int32], work: Rows, action: Rows) -> Lanes:
+    """One step, from the observation in the first work rows to `action`.
+
+    Returns the mask of lanes that failed: those with a node that is not finite. Their actions are
+    NaN, whether or not the node leads to an output.
+    """
+    inputs, nodes = plan[INPUTS], plan[NODES]
+    poison = 0.0 * work[0]
+    for node in range(1, inputs):
+        poison += 0.0 * work[node]
+    at, weights = np.int64(FIRST_NODE), WEIGHTS * nodes
+    for _ in range(nodes - inputs - 1):
+        node, used, count = plan[at], plan[at + 1], plan[at + 2]
+        total = 0.0 * work[inputs]
+        for link in range(count):
+            total += work[weights + link] * work[plan[np.uint64(at + 3 + link)]]
+        at, weights = at + 3 + count, weights + count
+        if used == 1 << TANH:
+            value = np.tanh(total)
+        else:
+            value, code = total, TANH
+            while used >> code:
+                if used >> code & 1:
+                    chosen = work[CODES * nodes + node] == code
+                    value = np.where(chosen, activate(code, total), value)
+                code += 1
+        work[node] = value
+        poison += 0.0 * total
+    for output in range(plan[OUTPUTS]):
+        action[output] = work[inputs + 1 + output] + poison
+    if plan[RECURRENT]:
+        for node in range(nodes):
+            work[PREVIOUS * nodes + node] = work[node]
+    return poison != 0.0
+
+
+@kernel
+def act(
+    plan: NDArray[np.int32],
+    work: NDArray[np.float32],
+    observations: NDArray[np.float32],
+    scaling: NDArray[np.float32],
+    actions: NDArray[np.float32],
+) -> None:
+    """Steps the first lanes of a block, from flat [lanes, inputs] to flat [lanes, outputs].
+
+    `scaling[output]` is (gain, offset, low, high): it takes an output to the task's own range.
+    """
+    inputs, outputs, rows = plan[INPUTS], plan[OUTPUTS], as_rows(work)
+    lanes = len(observations) // inputs
+    for node in range(inputs):
+        rows[node] = observations[node]  # a whole-row store is read back sooner than one lane
+        for lane in range(1, lanes):
+            rows[node, lane] = observations[lane * inputs + node]
+    forward(plan, rows, as_rows(work[inputs + 1 :]))
+    for output in range(outputs):
+        gain, offset = scaling[output, 0], scaling[output, 1]
+        low, high = scaling[output, 2], scaling[output, 3]
+        for lane in range(lanes):
+            value = rows[inputs + 1 + output, lane] * gain + offset
+            actions[lane * outputs + output] = (
+                low if value < low else high if value > high else value
+            )

@@ -1,0 +1,104 @@
+"""Composes presets and named options with Hydra, then applies the user's values."""
+
+from typing import Any
+
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from evocore.config.overrides import assign
+from evocore.errors import UsageError, suggest
+from evocore.experiment import ROLES, RunSettings
+from evocore.registry import Registry
+from evocore.settings import create, settings_of
+
+GROUPS = ("algo", *ROLES)
+BUDGETS = ("generations", "evaluations")
+
+
+def registry_for(values: dict[str, Any]) -> Registry:
+    """The installed plugins, and those that `plugins=` names."""
+    return Registry(create(RunSettings, {"plugins": values.get("plugins", [])}, "").plugins)
+
+
+def with_values(config: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """Applies the user's values. A budget among them replaces every budget in `config`."""
+    for key in values:
+        head = key.split(".")[0]
+        if head not in (known := [*settings_of(RunSettings), *ROLES]):
+            raise UsageError(f"{key}: no such setting. {suggest(head, [*known, 'algo', 'study'])}")
+        if head in ROLES and key == f"{head}.name":
+            raise UsageError(f"{key}: choose the component with {head}={values[key]}.")
+    if any(values.get(key) is not None for key in BUDGETS):
+        values = dict.fromkeys(BUDGETS) | values
+    return assign(config, values)
+
+
+class Composer:
+    """Turns key → value into a whole configuration. Hydra runs once for each choice of groups."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+        self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
+
+    def __call__(self, values: dict[str, Any]) -> dict[str, Any]:
+        groups = {
+            key: "none" if values[key] is None else str(values[key])
+            for key in GROUPS
+            if key in values
+        }
+        chosen = tuple(f"{group}={name}" for group, name in groups.items())
+        if chosen not in self._composed:
+            for group, name in groups.items():
+                self.registry.only(group, name, self.registry.options(group))
+            self._composed[chosen] = self._compose(list(chosen))
+        rest = {key: value for key, value in values.items() if key not in groups}
+        config = with_values(self._composed[chosen], rest)
+        texts = {key: config.pop(key) for key in ("out", "label", "start_from") if key in config}
+        if "${" in str(config):
+            try:
+                resolved: Any = OmegaConf.to_container(OmegaConf.create(config), resolve=True)
+            except OmegaConfBaseException as error:
+                raise UsageError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+            config = resolved
+        return config | texts
+
+    def _compose(self, chosen: list[str]) -> dict[str, Any]:
+        search_path = create_config_search_path(None)
+        for folder in self.registry.config_dirs:
+            search_path.prepend("evocore", f"file://{folder}", SearchPathQuery(provider="schema"))
+        self._store_components()
+        try:
+            composed = ConfigLoaderImpl(search_path).load_configuration(
+                "config", chosen, RunMode.RUN
+            )
+        except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+            group, _, name = (getattr(error, "missing_cfg_file", None) or "").rpartition("/")
+            if (kind := "env" if group == "task" else group) in GROUPS:
+                self.registry.get(kind, name)
+            raise UsageError(f"Cannot compose {' '.join(chosen)}: {error}") from None
+        choices = composed.hydra.runtime.choices
+        for group in GROUPS:
+            self.registry.only(group, choices[group], self.registry.options(group))
+        config: Any = OmegaConf.to_container(
+            OmegaConf.masked_copy(composed, [str(k) for k in composed if k != "hydra"])
+        )
+        return dict(config, presets={group: choices[group] for group in ("algo", "env")})
+
+    def _store_components(self) -> None:
+        """Makes each component an option of its group. Tasks are the group `task`."""
+        store = ConfigStore.instance()
+        for role in ROLES:
+            group = "task" if role == "env" else role
+            store.repo.pop(role, None)
+            store.repo.pop(group, None)
+            for name in self.registry.offers[role]:
+                store.store(name, {"name": name}, group, package=role)
+                if role == "env" and name not in self.registry.files["env"]:
+                    store.store(name, {"name": name}, "env", package="env")

@@ -1,0 +1,183 @@
+"""The parts of one run, set up and checked against each other."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from evocore.errors import SettingError, UsageError, suggest
+from evocore.network import MAX_INPUTS, MAX_OUTPUTS
+from evocore.policy import Policy, load_policy
+from evocore.roles import (
+    Archive,
+    Component,
+    Environment,
+    Genome,
+    Schedule,
+    Selection,
+    TaskSpec,
+    Variation,
+)
+from evocore.settings import about, setting, settings_of, values_of
+
+ROLES = ("env", "genome", "variation", "archive", "selection", "schedule")  # in set-up order
+MAX_EPISODES = 10_000_000  # in one generation
+MAX_BYTES = 2**30  # of any one array that grows with the population
+
+
+@attrs.define
+class RunSettings:
+    """The settings at the top level of a configuration."""
+
+    seed: int = setting(0, "The only source of randomness", 0, 2**63 - 1)
+    generations: int | None = setting(
+        None, "Budget. Giving either budget replaces the preset's", 1, 10**9, neutral=True
+    )
+    evaluations: int | None = setting(
+        None, "Budget. The first one reached ends the run", 1, 10**15, neutral=True
+    )
+    population: int | None = setting(None, "Individuals. Default: the algorithm's", 1, 10**6)
+    episodes: int = setting(1, "Episodes averaged for each individual", 1, 10**5)
+    stop_when_solved: bool = setting(False, "End once the task is solved", neutral=True)
+    start_from: str | None = setting(None, "A champion file for the population to start around")
+    workers: int | None = setting(None, "Cores for one run. Default: all", 1, 1024, neutral=True)
+    cluster: str | None = setting(
+        None, "A Dask scheduler, for tasks stepped in Python", neutral=True
+    )
+    out: str | None = setting(None, "The folder for results. Default: a new one", neutral=True)
+    checkpoint_seconds: float = setting(
+        5.0, "The least time between checkpoints", 0, 10**9, neutral=True
+    )
+    plugins: list[str] = setting(
+        [], "Python files or modules to load as plugins", neutral=True, names_code=bool
+    )
+    observers: list[str] = setting([], "Further observers, by name", neutral=True)
+    label: str | None = setting(None, "A name for the run in reports", neutral=True)
+
+
+@attrs.define(eq=False)
+class Experiment:
+    """What `Component.setup` receives. Roles are set up in the order of `ROLES`.
+
+    Attributes:
+        names: The name of each role's component.
+        config: The whole configuration, as it was before any schedule acted.
+        task: The environment's `spec`, for the roles that are set up after it.
+        start: The champion named by `start_from`.
+    """
+
+    settings: RunSettings
+    env: Environment
+    genome: Genome
+    variation: Variation
+    archive: Archive
+    selection: Selection
+    schedule: Schedule
+    names: dict[str, str]
+    presets: dict[str, str] = attrs.Factory(dict)
+    config: dict[str, Any] = attrs.field(init=False)
+    population: int = attrs.field(init=False)
+    task: TaskSpec = attrs.field(init=False)
+    start: Policy | None = attrs.field(init=False, default=None)
+
+    def __attrs_post_init__(self) -> None:
+        settings = self.settings
+        settings.population = self.population = (
+            settings.population or self.selection.default_population
+        )
+        if settings.generations is None and settings.evaluations is None:
+            settings.generations = 100
+        if self.population * settings.episodes > MAX_EPISODES:
+            raise UsageError(
+                f"population × episodes is {self.population * settings.episodes:,}, past the limit "
+                f"of {MAX_EPISODES:,}. Lower one of them."
+            )
+        self.config = values_of(settings) | {"presets": self.presets}
+        del self.config["out"]
+        for role, component in self.components():
+            self.config[role] = {"name": self.names[role]} | values_of(component)
+        for role, component in self.components():
+            component.setup(self)
+            if role == "env":
+                self._read_task()
+
+    def components(self) -> Iterator[tuple[str, Component]]:
+        """Each role with its component."""
+        return ((role, getattr(self, role)) for role in ROLES)
+
+    def mismatch(self, role: str, other: str, reason: str) -> UsageError:
+        """The error for two parts that cannot work together."""
+        parts = (f"{name}={self.names[name]}" for name in (role, other))
+        return UsageError(f"{' cannot work with '.join(parts)}: {reason}")
+
+    def require_memory(self, bytes_each: int, what: str) -> None:
+        """Refuses a population whose `what`, at `bytes_each` an individual, would be too large."""
+        if (total := bytes_each * self.population) > MAX_BYTES:
+            raise SettingError(
+                "population",
+                f"{self.population:,} {what} would take {total / 2**30:,.1f} GiB, past the limit "
+                f"of {MAX_BYTES // 2**30} GiB. Use at most {MAX_BYTES // bytes_each:,}.",
+            )
+
+    def changeable(self) -> list[str]:
+        """The keys that a schedule may drive. A dictionary's entries are driven one by one."""
+        return [
+            f"{role}.{name}"
+            for role, component in self.components()
+            for name, field in settings_of(type(component)).items()
+            if about(field).changeable
+        ]
+
+    def read(self, key: str) -> Any:
+        """The present value of a changeable setting."""
+        component, name, entry = self._locate(key)
+        value = getattr(component, name)
+        return value.get(entry) if entry else value
+
+    def apply(self, values: dict[str, Any]) -> bool:
+        """Sets changeable settings. Returns whether the task's were among those that changed."""
+        task_changed = False
+        for key, value in values.items():
+            before = self.read(key)
+            component, name, entry = self._locate(key)
+            try:
+                setattr(
+                    component, name, getattr(component, name) | {entry: value} if entry else value
+                )
+            except SettingError as error:
+                raise SettingError(key, error.problem) from None
+            task_changed |= component is self.env and self.read(key) != before
+        return task_changed
+
+    def _locate(self, key: str) -> tuple[Component, str, str]:
+        role, name, entry = [*key.split(".", 2), "", ""][:3]
+        if f"{role}.{name}" not in (known := self.changeable()):
+            raise UsageError(f"A schedule cannot change {key}. {suggest(key, known)}")
+        component = getattr(self, role)
+        if entry and not isinstance(getattr(component, name), dict):
+            raise UsageError(f"A schedule cannot change {key}. Drive all of {role}.{name}.")
+        return component, name, entry
+
+    def _read_task(self) -> None:
+        self.task = self.env.spec()
+        inputs, outputs = self.task.observation.size, self.task.action.size
+        if not (0 < inputs <= MAX_INPUTS and 0 < outputs <= MAX_OUTPUTS):
+            raise UsageError(
+                f"env={self.names['env']} needs {inputs:,} inputs and {outputs:,} outputs. "
+                f"The limits are {MAX_INPUTS:,} and {MAX_OUTPUTS:,}."
+            )
+        self.require_memory(8 * self.settings.episodes * (3 + self.task.behaviours), "results")
+        if self.settings.start_from is not None:
+            self.start = load_policy(self.settings.start_from)
+            self.check_fits(self.start, "start_from")
+
+    def check_fits(self, policy: Policy, key: str) -> None:
+        """Refuses a policy whose sizes are not the task's."""
+        has = policy.observation.size, policy.action.size
+        needs = self.task.observation.size, self.task.action.size
+        if has != needs:
+            raise SettingError(
+                key,
+                f"the champion has {has[0]} inputs and {has[1]} outputs, but "
+                f"env={self.names['env']} needs {needs[0]} and {needs[1]}.",
+            )

@@ -1,0 +1,120 @@
+"""The individuals of a run, as columns with one row each."""
+
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+
+
+@attrs.define(eq=False)
+class Population:
+    """n individuals. Treat the arrays as read-only: records and observers may share them.
+
+    Attributes:
+        ids: [n] Unique within the run.
+        parents: [n, k] The parents' ids, or -1.
+        genomes: [n, width] Any dtype without objects. If widths vary, zeros are padding.
+        fitness: [n] Higher is better. A failed evaluation is -inf.
+        behaviour: [n, behaviours]
+        score: [n] What selection acts on: the archive's verdict, or -inf after a failure.
+        challenges: [n] For a candidate, the row of the kept population that it may replace, or -1.
+        columns: Plugins' own arrays, [n, ...]. They travel with their rows, and are zero for rows
+            that lack them.
+    """
+
+    ids: Indices
+    parents: Indices
+    genomes: Array
+    fitness: Floats
+    behaviour: Floats
+    score: Floats
+    challenges: Indices
+    columns: dict[str, Array]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Indices) -> "Population":
+        """A copy of the given rows, in the given order."""
+        return Population(
+            self.ids.take(rows),
+            self.parents.take(rows, 0),
+            self.genomes.take(rows, 0),
+            self.fitness.take(rows),
+            self.behaviour.take(rows, 0),
+            self.score.take(rows),
+            self.challenges.take(rows),
+            {name: column.take(rows, 0) for name, column in self.columns.items()},
+        )
+
+    def join(self, other: "Population") -> "Population":
+        """These rows, then those of `other`."""
+        if not len(other):
+            return self
+        if not len(self):
+            return other
+        return Population(
+            np.concatenate((self.ids, other.ids)),
+            stack(self.parents, other.parents),
+            stack(self.genomes, other.genomes),
+            np.concatenate((self.fitness, other.fitness)),
+            np.concatenate((self.behaviour, other.behaviour)),
+            np.concatenate((self.score, other.score)),
+            np.concatenate((self.challenges, other.challenges)),
+            {
+                name: stack(self._column(name, like), other._column(name, like))
+                for name, like in (self.columns | other.columns).items()
+            },
+        )
+
+    def replace(self, rows: Indices, other: "Population", other_rows: Indices) -> "Population":
+        """A copy in which `rows` are those of `other` at `other_rows`."""
+        if not len(rows):
+            return self
+        chosen = np.arange(len(self))
+        chosen[rows] = len(self) + other_rows
+        return self.join(other).take(chosen)
+
+    def with_columns(self, **columns: Array) -> "Population":
+        """The same rows with columns added or replaced."""
+        return attrs.evolve(self, columns=self.columns | columns)
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Every column by name, for a checkpoint."""
+        arrays = attrs.asdict(self, recurse=False)
+        return arrays | {f"columns/{name}": array for name, array in arrays.pop("columns").items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> "Population":
+        """The inverse of `to_arrays`."""
+        if len({len(array) for array in arrays.values()}) != 1:
+            raise ValueError("its columns differ in length")
+        own = {name: array for name, array in arrays.items() if not name.startswith("columns/")}
+        return cls(**own, columns=under("columns/", arrays))
+
+    def _column(self, name: str, like: Array) -> Array:
+        found = self.columns.get(name)
+        return np.zeros((len(self), *like.shape[1:]), like.dtype) if found is None else found
+
+
+def stack(top: Array, bottom: Array) -> Array:
+    """One array above the other. The narrower of two tables is padded with zeros."""
+    if top.dtype.names:  # numpy copies records field by field, and bytes in one go
+        as_bytes = (np.ascontiguousarray(part).view(np.uint8) for part in (top, bottom))
+        return stack(*as_bytes).view(top.dtype)
+    if top.shape[1:] == bottom.shape[1:]:
+        return np.concatenate((top, bottom))
+    both = np.zeros((len(top) + len(bottom), max(top.shape[1], bottom.shape[1])), top.dtype)
+    both[: len(top), : top.shape[1]] = top
+    both[len(top) :, : bottom.shape[1]] = bottom
+    return both
+
+
+def under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    """The arrays whose names start with `prefix`, without it."""
+    return {name[len(prefix) :]: a for name, a in arrays.items() if name.startswith(prefix)}

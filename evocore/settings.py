@@ -1,0 +1,168 @@
+"""The fields of a component: settings, which users choose, and state, which checkpoints hold."""
+
+import copy
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import attrs
+import msgspec
+import numpy as np
+
+from evocore.errors import SettingError, UsageError, suggest
+
+T = TypeVar("T")
+
+
+@attrs.frozen
+class About:
+    """What `setting` was told about a field."""
+
+    doc: str
+    low: float | None
+    high: float | None
+    changeable: bool
+    neutral: bool
+    names_code: Callable[[Any], bool] | None
+
+
+def setting(
+    default: Any,
+    doc: str,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    changeable: bool = False,
+    neutral: bool = False,
+    names_code: Callable[[Any], bool] | None = None,
+) -> Any:
+    """Declares a setting, checked against its annotation and range whenever it is set.
+
+    Args:
+        default: The one place where its default stands.
+        doc: One line for `evocore list`.
+        low: The least value of a number, or of each number in a list.
+        high: The greatest.
+        changeable: Whether a schedule may drive it.
+        neutral: Whether results are the same for any value, so that `resume` may change it.
+        names_code: Tells whether a value names code to import. A stored run never imports it
+            until the user names it again.
+    """
+    return attrs.field(
+        factory=lambda: copy.deepcopy(default),
+        converter=attrs.Converter(_check, takes_self=True, takes_field=True),
+        metadata={About: About(doc, low, high, changeable, neutral, names_code)},
+        kw_only=True,
+    )
+
+
+def state(factory: Callable[[], T]) -> T:
+    """Declares a number or array that changes during a run. Checkpoints save and restore it."""
+    return attrs.field(factory=factory, init=False, repr=False, eq=False, metadata={state: True})
+
+
+def derived(default: Any = None) -> Any:
+    """Declares an attribute that `setup` computes. It is neither a setting nor saved."""
+    return attrs.field(factory=lambda: copy.copy(default), init=False, repr=False, eq=False)
+
+
+def settings_of(kind: type) -> dict[str, "attrs.Attribute[Any]"]:
+    """The settings of a component class, by name."""
+    fields = attrs.fields(attrs.resolve_types(kind))
+    return {field.name: field for field in fields if field.init}
+
+
+def about(field: "attrs.Attribute[Any]") -> About:
+    """The description of a setting. A plain attrs field has an empty one."""
+    found: About = field.metadata.get(About, About("", None, None, False, False, None))
+    return found
+
+
+def values_of(component: object) -> dict[str, Any]:
+    """A component's settings as plain data. A function appears by name."""
+    return {name: plain(getattr(component, name)) for name in settings_of(type(component))}
+
+
+def create(kind: type[T], values: Mapping[str, Any], prefix: str) -> T:
+    """Builds a component from its settings. Errors name the whole key, `prefix` included."""
+    known = settings_of(kind)
+    for key in values:
+        if key not in known:
+            choices = [prefix + name for name in known]
+            raise UsageError(f"{prefix}{key}: no such setting. {suggest(prefix + key, choices)}")
+    for key, field in known.items():
+        if field.default is attrs.NOTHING and key not in values:
+            raise SettingError(prefix + key, "needs a value.")
+    try:
+        return kind(**values)
+    except SettingError as error:
+        raise SettingError(prefix + error.key, error.problem) from None
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yields the leaves of nested dictionaries under dotted keys."""
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON would give it back."""
+
+    def other(item: Any) -> Any:
+        if isinstance(item, np.generic | np.ndarray):
+            return item.tolist()
+        return f"<{getattr(item, '__qualname__', type(item).__qualname__)}>"
+
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=other))
+
+
+def _check(value: Any, instance: object, field: "attrs.Attribute[Any]") -> Any:
+    kind = field.type
+    if isinstance(kind, str):
+        kind = settings_of(type(instance))[field.name].type
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    try:
+        value = msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        raise SettingError(field.name, f"{value!r} is not {_expected(kind, value)}") from None
+    low, high = about(field).low, about(field).high
+    for number in _numbers(value):
+        if isinstance(number, float) and not math.isfinite(number):
+            raise SettingError(field.name, f"{number} is not a finite number.")
+        if (low is not None and number < low) or (high is not None and number > high):
+            raise SettingError(field.name, f"{number} is out of range. Use {low:,} to {high:,}.")
+    return value
+
+
+def _numbers(value: Any) -> Iterator[float]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _numbers(item)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        yield value
+
+
+def _expected(kind: Any, value: Any) -> str:
+    origin, parts = get_origin(kind), [part for part in get_args(kind) if part is not type(None)]
+    if origin is Literal:
+        return f"a choice. {suggest(value, parts)}"
+    if origin is list and isinstance(value, list) and get_origin(parts[0]) is Literal:
+        wrong = next(item for item in value if item not in get_args(parts[0]))
+        return f"a list of choices. {suggest(wrong, get_args(parts[0]))}"
+    if origin is list:
+        return f"a list, written [a,b], where each item is {_expected(parts[0], value)}"
+    if origin is tuple:
+        return f"a list of {len(parts)} values, written [a,b]."
+    if origin is dict:
+        return "a dictionary, written {key:value}."
+    if parts:
+        return _expected(parts[0], value)
+    words = {int: "a whole number.", float: "a number.", bool: "true or false.", str: "text."}
+    return words.get(kind, f"of type {kind}.")

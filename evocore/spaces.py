@@ -1,0 +1,219 @@
+"""How a task's observations become network inputs, and network outputs its actions.
+
+The spaces mirror Gymnasium's and flatten as they do, but are plain data, so that a champion file
+can carry them. `encode` and `decode` take one value, or a batch along a first axis.
+"""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from evocore.population import Array
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+Offset = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]
+Dtype = Literal[
+    "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32",
+    "uint64", "bool",
+]  # fmt: skip
+
+
+class Space(msgspec.Struct, tag=True, frozen=True, forbid_unknown_fields=True):
+    """A set of values, each of which takes `size` inputs or outputs."""
+
+    @property
+    def size(self) -> int:
+        """The number of inputs or outputs."""
+        raise NotImplementedError
+
+    def encode(self, value: Any) -> Array:
+        """An observation as inputs: [size], or [batch, size]."""
+        raise NotImplementedError
+
+    def scaling(self) -> Array:
+        """[size, 4]: the gain, offset, low and high that apply to each output before `decode`."""
+        return np.tile(np.array([1.0, 0.0, -np.inf, np.inf], np.float32), (self.size, 1))
+
+    def decode(self, outputs: Array) -> Any:
+        """Scaled outputs, [size] or [batch, size], as an action."""
+        raise NotImplementedError
+
+
+def _flat(value: Any, shape: tuple[int, ...], dtype: type = np.float32) -> Array:
+    array: Array = np.asarray(value, dtype)
+    if array.shape == shape:
+        return array.reshape(-1)
+    if array.ndim and array.shape[1:] == shape:
+        return array.reshape(len(array), math.prod(shape))
+    raise ValueError(f"expected an observation of shape {shape} or a batch, got {array.shape}")
+
+
+def _one_hot(index: Array, n: int) -> Array:
+    hot: Array = index == np.arange(n)
+    if np.count_nonzero(hot) != index.size:
+        raise ValueError(f"a discrete observation is outside its {n} values")
+    return hot.astype(np.float32)
+
+
+class Box(Space, frozen=True):
+    """Numbers. As an action, outputs of ±1 span `low` to `high`; null means no bound."""
+
+    shape: tuple[Count, ...]
+    low: tuple[float | None, ...] | None = None
+    high: tuple[float | None, ...] | None = None
+    dtype: Dtype = "float32"
+
+    def __post_init__(self) -> None:
+        if any(bound is not None and len(bound) != self.size for bound in (self.low, self.high)):
+            raise ValueError("a box needs one bound for each of its numbers")
+
+    @classmethod
+    def unit(cls, size: int) -> "Box":
+        """`size` numbers within ±1."""
+        return cls((size,), (-1.0,) * size, (1.0,) * size)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def encode(self, value: Any) -> Array:
+        return _flat(value, self.shape)
+
+    def scaling(self) -> Array:
+        scaling = super().scaling()
+        pairs = itertools.zip_longest(self.low or (), self.high or ())
+        for row, (low, high) in zip(scaling, pairs, strict=False):
+            row[2:] = -np.inf if low is None else low, np.inf if high is None else high
+            if low is not None and high is not None:
+                row[:2] = (high - low) / 2, (high + low) / 2
+        return scaling
+
+    def decode(self, outputs: Array) -> Any:
+        action = outputs.reshape(outputs.shape[:-1] + self.shape)
+        if self.dtype == "float32":
+            return action
+        if self.low and self.high:  # a float32 bound may lie just outside a wider type's
+            low, high = (np.array(b, float).reshape(self.shape) for b in (self.low, self.high))
+            action = np.where(action < low, low, np.where(action > high, high, action))
+        return np.asarray(action if "float" in self.dtype else np.rint(action), self.dtype)
+
+
+class Discrete(Space, frozen=True):
+    """One of `n` integers from `start`: one-hot as an observation, the largest output as an action."""
+
+    n: Count
+    start: Offset = 0
+
+    @property
+    def size(self) -> int:
+        return self.n
+
+    def encode(self, value: Any) -> Array:
+        return _one_hot(_flat(value, (), np.int64) - self.start, self.n)
+
+    def decode(self, outputs: Array) -> Any:
+        choice = outputs.argmax(-1) + self.start
+        return choice if outputs.ndim > 1 else int(choice)
+
+
+class MultiDiscrete(Space, frozen=True):
+    """An array of `Discrete` values, listed flat in `parts`."""
+
+    shape: tuple[Count, ...]
+    parts: tuple[Discrete, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.parts) != math.prod(self.shape):
+            raise ValueError("a multi-discrete space needs one part for each of its values")
+
+    @property
+    def size(self) -> int:
+        return sum(part.n for part in self.parts)
+
+    def encode(self, value: Any) -> Array:
+        return Tuple(self.parts).encode(_flat(value, self.shape, np.int64).T)
+
+    def decode(self, outputs: Array) -> Any:
+        pieces = np.split(outputs, np.cumsum([part.n for part in self.parts[:-1]], dtype=int), -1)
+        choices = [part.decode(piece) for part, piece in zip(self.parts, pieces, strict=True)]
+        return np.stack(choices, -1).reshape(outputs.shape[:-1] + self.shape)
+
+
+class MultiBinary(Space, frozen=True):
+    """An array of zeros and ones. As an action, a positive output is 1."""
+
+    shape: tuple[Count, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def encode(self, value: Any) -> Array:
+        return _flat(value, self.shape)
+
+    def decode(self, outputs: Array) -> Any:
+        return (outputs > 0).astype(np.int8).reshape(outputs.shape[:-1] + self.shape)
+
+
+class Tuple(Space, frozen=True):
+    """Observations side by side."""
+
+    parts: "tuple[Observation, ...]"
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    def encode(self, value: Any) -> Array:
+        pairs = zip(self.parts, value, strict=True)
+        return np.concatenate([part.encode(item) for part, item in pairs], -1)
+
+
+class Dict(Tuple, frozen=True):
+    """Named observations side by side."""
+
+    keys: tuple[str | int, ...]
+
+    def encode(self, value: Any) -> Array:
+        return super().encode([value[key] for key in self.keys])
+
+
+class Text(Space, frozen=True):
+    """A string, as the positions of its characters in `characters`."""
+
+    length: Count
+    characters: str
+
+    @property
+    def size(self) -> int:
+        return self.length
+
+    def encode(self, value: Any) -> Array:
+        if not isinstance(value, str):
+            return np.stack([self.encode(item) for item in value])
+        codes = np.full(self.length, len(self.characters), np.float32)
+        codes[: len(value)] = [self.characters.index(character) for character in value]
+        return codes
+
+
+class OneOf(Tuple, frozen=True):
+    """A pair (index, observation of that part), padded with the observation's first input."""
+
+    @property
+    def size(self) -> int:
+        return 1 + max((part.size for part in self.parts), default=0)
+
+    def encode(self, value: Any) -> Array:
+        if not isinstance(value[0], int | np.integer):
+            return np.stack([self.encode(item) for item in value])
+        inputs = self.parts[value[0]].encode(value[1])
+        padded = np.full(self.size, inputs[0], np.float32)
+        padded[0], padded[1 : 1 + len(inputs)] = value[0], inputs
+        return padded
+
+
+Action = Box | Discrete | MultiDiscrete | MultiBinary
+Observation = Action | Tuple | Dict | Text | OneOf
