@@ -1,0 +1,73 @@
+"""NEAT-HD (Sunagawa, Yamaguchi & Nakaoka 2022): NEAT whose second parent may be of any species."""
+
+from typing import Literal
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from evocore import Experiment, Floats, Indices, Population, Selection, hookimpl, setting
+from evocore_neat import NeatSelection
+from evocore_neat.selection import Pool
+
+ROUNDS = 64
+
+
+@attrs.define(slots=False)
+class HybridSelection(NeatSelection):
+    """NEAT's selection, with mates drawn from everyone by their distance to the first parent."""
+
+    a: float = setting(
+        0.2, "How steeply incompatibility rises with distance", 0, 1e6, changeable=True
+    )
+    b: float = setting(1.3, "The distance at which it is one half", 0, 1e6, changeable=True)
+    mate_distance: Literal["genetic", "behaviour"] = setting(
+        "genetic", "Between genomes, or between behaviours in standard deviations"
+    )
+
+    def setup(self, experiment: Experiment) -> None:
+        super().setup(experiment)
+        if self.mate_distance == "behaviour" and not experiment.task.behaviours:
+            raise experiment.mismatch("selection", "env", "it has no behaviour to choose mates by.")
+
+    def log_weight(self, distance: Floats | float) -> Floats:
+        """The logarithm of Eq. 3 and 4: P = 1 − 1/(1 + exp(−a(D − b)))."""
+        weight: Floats = -np.logaddexp(0.0, self.a * (distance - self.b))
+        return weight
+
+    def mates(
+        self, population: Population, pool: Pool, first: Indices, species: Indices, rng: Generator
+    ) -> Indices:
+        if len(pool.rows) == 1:
+            return first
+        # Rejection sampling gives the paper's distribution without a distance for every pair.
+        second, waiting = first.copy(), np.arange(len(first))
+        for _ in range(min(ROUNDS, len(pool.rows))):
+            second[waiting] = offered = pool.rows[
+                (rng.random(len(waiting)) * len(pool.rows)).astype(int)
+            ]
+            weight = self.log_weight(self._distance(population, first[waiting], offered))
+            refused = rng.random(len(waiting)) >= np.exp(weight - self.log_weight(0.0))
+            waiting = waiting[refused | (offered == first[waiting])]
+            if not len(waiting):
+                break
+        for child in waiting:  # nearly everyone is incompatible, so weigh them all
+            others = pool.rows[pool.rows != first[child]]
+            weight = self.log_weight(
+                self._distance(population, np.full_like(others, first[child]), others)
+            )
+            second[child] = others[(weight + rng.gumbel(size=len(others))).argmax()]
+        return second
+
+    def _distance(self, population: Population, first: Indices, second: Indices) -> Floats:
+        if self.mate_distance == "genetic":
+            return self.genome.distance(population.genomes, first, population.genomes, second)
+        behaviour, spread = population.behaviour, population.behaviour.std(0)
+        apart = (behaviour[first] - behaviour[second]) / np.where(spread > 0.0, spread, 1.0)
+        distance: Floats = np.sqrt((apart**2).mean(1))
+        return distance
+
+
+@hookimpl
+def evocore_selections() -> dict[str, type[Selection]]:
+    return {"neat_hd": HybridSelection}
