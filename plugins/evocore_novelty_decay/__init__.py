@@ -1,0 +1,24 @@
+"""Novelty decay (Mason, Duggan & Howley, Eq. 3): nothing stays new."""
+
+import attrs
+from numpy.random import Generator
+
+from evocore import Archive, Floats, Population, hookimpl, setting
+from evocore_novelty import Novelty
+
+
+@attrs.define(slots=False)
+class Decay(Novelty):
+    """Novelty, where a remembered score shrinks by the factor δ each generation."""
+
+    delta: float = setting(0.99, "δ", 0, 1, changeable=True)
+
+    def score(
+        self, fresh: Population, remembered: Population, rng: Generator
+    ) -> tuple[Floats, Floats]:
+        return self.measure(fresh, remembered, len(fresh), rng), remembered.score * self.delta
+
+
+@hookimpl
+def evocore_archives() -> dict[str, type[Archive]]:
+    return {"decay": Decay}
