@@ -1,0 +1,7 @@
+# @package _global_
+# A maze from env.map=FILE.
+defaults:
+  - /task: maze
+  - _self_
+
+evaluations: 200000
