@@ -126,12 +126,10 @@ def _cross(child: Array, mate: Array, rules: Rules, rng: Generator) -> None:
             other, inherit = mate[theirs], rng.random() < 0.5
             gene["weight"] = other["weight"] if inherit else gene["weight"]
             gene["activation"] = other["activation"] if inherit else gene["activation"]
-            if (
-                rules.stay_disabled >= 0
-                and place >= hidden
-                and not gene["enabled"] & other["enabled"]
-            ):
-                gene["enabled"] = rng.random() >= rules.stay_disabled
+            if rules.stay_disabled >= 0:
+                gene["enabled"] &= other["enabled"]
+        if rules.stay_disabled >= 0 and place >= hidden and not gene["enabled"]:
+            gene["enabled"] = rng.random() >= rules.stay_disabled
 
 
 @helper
@@ -201,9 +199,9 @@ def _add_node(genes: Array, rules: Rules, rng: Generator) -> None:
     hidden, end = extent(genes)
     chosen, seen = -1, 0
     for place in range(hidden, end):
-        seen += genes[place]["enabled"]
-        if genes[place]["enabled"] and _below(rng, seen) == 0:
-            chosen = place
+        if genes[place]["enabled"]:
+            seen += 1
+            chosen = place if _below(rng, seen) == 0 else chosen
     if chosen < 0 or hidden >= MAX_HIDDEN:
         return
     old = genes[chosen]
