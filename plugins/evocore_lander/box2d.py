@@ -1,0 +1,30 @@
+"""The lander on Gymnasium's own physics."""
+
+import importlib.util
+from typing import Any
+
+import attrs
+
+from evocore import SettingError
+from evocore_gym import Gym
+
+
+def box2d_installed() -> bool:
+    """Whether Box2D can be imported."""
+    return importlib.util.find_spec("Box2D") is not None
+
+
+@attrs.define(slots=False)
+class Box2DLander(Gym):
+    """`MovedPad`, which takes `kwargs`."""
+
+    def registration(self) -> Any:
+        from gymnasium.envs.registration import EnvSpec
+
+        if not box2d_installed():
+            raise SettingError(
+                "env.physics",
+                "Box2D is not installed, and has no build for Linux on aarch64. "
+                "Install the package box2d, or use env.physics=compiled.",
+            )
+        return EnvSpec("LunarLander-v3", "evocore_lander.moved_pad:MovedPad")

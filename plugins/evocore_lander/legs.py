@@ -1,0 +1,203 @@
+"""The compiled lander's legs, and their contact with the ground.
+
+A leg weighs 1.5% of the hull, so it has no inertia of its own here: it turns at whatever rate
+balances its motor's impulse against the ground's, and passes the ground's on to the body.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evocore.compiled import Lanes, Rows, helper
+from evocore_lander.body import (
+    ANGLE,
+    EXTENDED,
+    FOLD,
+    FOLDED,
+    INERTIA,
+    LEFT,
+    LEG_OWN_INERTIA,
+    MASS,
+    MOTOR,
+    PUSH,
+    RIGHT,
+    RUB,
+    SEGMENT,
+    SENSOR,
+    SPIN,
+    VX,
+    VY,
+    X,
+    Y,
+    place,
+    strike,
+)
+from evocore_lander.terrain import Ground, clearance
+from evocore_lander.world import DT, LEG_DOWN, LEG_HALF_LENGTH, LEG_HALF_WIDTH, LEG_OUT
+
+MOTOR_RATE, MOTOR_LIMIT = 0.3, 40.0 * DT  # it extends the leg, in rad/s, with at most this impulse
+# Each of Box2D's 180 iterations a step corrects the motor's impulse as if the leg were loose. So
+# under load the impulse changes by only this much for each rad/s of error, and the legs spring.
+MOTOR_GAIN = 180 * LEG_OWN_INERTIA
+OVERSHOOT = math.radians(2)  # how far a leg may pass its limit
+FRICTION = math.sqrt(0.1 * 0.2)  # the geometric mean of the ground's and the leg's
+ITERATIONS = 4  # of the impulse solver, which starts from the last step's impulses
+LEAST_ARM = 0.1  # a push that passes nearer the hinge than this does not fold the leg
+
+# Box2D's distances. Shapes touch within the first, and are eased apart to the second by RECOVERY
+# of the shortfall a step. One that comes within the third has hit, and is put back at once.
+TOUCHING, RESTING, HIT = 0.02, 0.015, 0.005
+RECOVERY = 0.2
+
+
+class Foot(NamedTuple):
+    """A leg's corner nearest the ground. The normal is (nx, ny), and the tangent (ny, -nx)."""
+
+    leg: int  # RIGHT or LEFT
+    gap: Lanes
+    segment: Lanes  # the one below it, counted from 1
+    nx: Lanes
+    ny: Lanes
+    push_lever: Lanes  # the moments of the normal and the tangent about the centre of mass
+    rub_lever: Lanes
+    push_arm: Lanes  # and about the hinge, in the direction that folds the leg
+    rub_arm: Lanes
+    can_fold: Lanes
+
+
+@helper
+def find_foot(state: Rows, leg: int, ground: Ground) -> Foot:
+    """Locates one foot."""
+    side = 1.0 if leg == RIGHT else -1.0
+    angle = state[ANGLE] + side * state[leg + FOLD]
+    c, s = np.cos(angle), np.sin(angle)
+    hinge_x, hinge_y = place(state, 0.0, 0.0)
+
+    out, up = side * LEG_OUT, -LEG_DOWN - LEG_HALF_LENGTH  # the middle of the sole
+    _, nx, ny = clearance(ground, hinge_x + c * out - s * up, hinge_y)
+    across = out - np.copysign(LEG_HALF_WIDTH, c * nx + s * ny)
+    along = -LEG_DOWN - np.copysign(LEG_HALF_LENGTH, c * ny - s * nx)
+    dx, dy = c * across - s * along, s * across + c * along
+
+    x, y = hinge_x + dx, hinge_y + dy
+    gap, nx, ny = clearance(ground, x, y)
+    segment = ground.index + np.where(x < ground.x, 1.0, 2.0)
+    rx, ry = x - state[X], y - state[Y]
+    push_lever, rub_lever = rx * ny - ry * nx, -rx * nx - ry * ny
+    push_arm, rub_arm = side * (dx * ny - dy * nx), side * (-dx * nx - dy * ny)
+    can_fold = (push_arm > LEAST_ARM) & (state[leg + FOLD] < FOLDED)
+    return Foot(leg, gap, segment, nx, ny, push_lever, rub_lever, push_arm, rub_arm, can_fold)
+
+
+@helper
+def _rising(state: Rows, foot: Foot) -> Lanes:
+    """The foot's speed away from the ground, if its leg were stiff."""
+    return state[VX] * foot.nx + state[VY] * foot.ny + state[SPIN] * foot.push_lever
+
+
+@helper
+def _load(state: Rows, foot: Foot) -> Lanes:
+    """The moment of the ground's impulses about the hinge."""
+    return state[foot.leg + PUSH] * foot.push_arm + state[foot.leg + RUB] * foot.rub_arm
+
+
+@helper
+def _balancing_rate(state: Rows, leg: int, load: Lanes) -> Lanes:
+    """The rate of folding at which the motor's impulse would equal `load`."""
+    return (load - state[leg + MOTOR]) * (1 / MOTOR_GAIN) - MOTOR_RATE
+
+
+@helper
+def _fold_rate(state: Rows, foot: Foot) -> Lanes:
+    """The balancing rate, or more if the foot would sink or the leg extend past its limit."""
+    rate = _balancing_rate(state, foot.leg, np.clip(_load(state, foot), 0.0, MOTOR_LIMIT))
+    giving = np.maximum(rate, -_rising(state, foot) * (1.0 / foot.push_arm))
+    rate = np.where((foot.gap < TOUCHING) & foot.can_fold, giving, rate)
+    return np.where(state[foot.leg + FOLD] > EXTENDED, rate, np.maximum(rate, 0.0))
+
+
+@helper
+def _repeat_impulses(state: Rows, foot: Foot) -> None:
+    strike(state, state[foot.leg + PUSH], foot.nx, foot.ny, foot.push_lever)
+    strike(state, state[foot.leg + RUB], foot.ny, -foot.nx, foot.rub_lever)
+
+
+@helper
+def _improve_impulses(state: Rows, foot: Foot) -> None:
+    """One Gauss-Seidel pass: stops the foot's sinking and sliding, as far as each limit allows."""
+    push, rub = state[foot.leg + PUSH], state[foot.leg + RUB]
+
+    # The push that stops the foot if its leg is stiff, and if its leg yields as the motor lets it.
+    rising, response = _rising(state, foot), 1 / MASS + foot.push_lever**2 * (1 / INERTIA)
+    stiff = push - rising * (1.0 / response)
+    rising += foot.push_arm * _balancing_rate(state, foot.leg, _load(state, foot))
+    soft = push - rising * (1.0 / (response + foot.push_arm**2 * (1 / MOTOR_GAIN)))
+    soft = np.minimum(soft, (MOTOR_LIMIT - rub * foot.rub_arm) * (1.0 / foot.push_arm))
+    soft = np.where(state[foot.leg + FOLD] > EXTENDED, soft, np.minimum(soft, stiff))
+    pushed = np.maximum(np.where(foot.can_fold, soft, stiff), 0.0)
+    state[foot.leg + PUSH] = pushed = np.where(foot.gap < TOUCHING, pushed, 0.0)
+    strike(state, pushed - push, foot.nx, foot.ny, foot.push_lever)
+
+    sliding = state[VX] * foot.ny - state[VY] * foot.nx + state[SPIN] * foot.rub_lever
+    sliding += _fold_rate(state, foot) * foot.rub_arm
+    mass = 1.0 / (1 / MASS + foot.rub_lever**2 * (1 / INERTIA))
+    grip = FRICTION * pushed
+    state[foot.leg + RUB] = rubbed = np.clip(rub - mass * sliding, -grip, grip)
+    strike(state, rubbed - rub, foot.ny, -foot.nx, foot.rub_lever)
+
+
+@helper
+def _turn_leg(state: Rows, foot: Foot) -> Lanes:
+    """Advances a leg and its motor. Returns how fast it turned."""
+    leg, rate = foot.leg, _fold_rate(state, foot)
+    motor = state[leg + MOTOR] + MOTOR_GAIN * (rate + MOTOR_RATE)
+    state[leg + MOTOR] = np.minimum(motor, MOTOR_LIMIT)
+    state[leg + FOLD] = np.clip(state[leg + FOLD] + DT * rate, EXTENDED - OVERSHOOT, FOLDED)
+    return np.abs(rate)
+
+
+@helper
+def _sense(state: Rows, foot: Foot) -> None:
+    """Gymnasium's sensor goes on when a contact begins, and off when any ends.
+
+    So it reads 0 once a foot has slid from one segment to the next, though the foot still touches.
+    """
+    leg, touching = foot.leg, foot.gap < TOUCHING
+    stayed = state[leg + SENSOR] * (state[leg + SEGMENT] == foot.segment)
+    state[leg + SENSOR] = touching * np.where(state[leg + SEGMENT] == 0.0, 1.0, stayed)
+    state[leg + SEGMENT] = np.where(touching, foot.segment, 0.0)
+    state[leg + PUSH] = np.where(touching, state[leg + PUSH], 0.0)
+    state[leg + RUB] = np.where(touching, state[leg + RUB], 0.0)
+
+
+@helper
+def support(state: Rows, ground: Ground) -> Lanes:
+    """Applies the ground's impulses and moves the legs. Returns the faster leg's rate."""
+    right, left = find_foot(state, RIGHT, ground), find_foot(state, LEFT, ground)
+    _sense(state, right)
+    _sense(state, left)
+    if np.any((right.gap < TOUCHING) | (left.gap < TOUCHING)):
+        _repeat_impulses(state, right)
+        _repeat_impulses(state, left)
+        for _ in range(ITERATIONS):
+            _improve_impulses(state, right)
+            _improve_impulses(state, left)
+    return np.maximum(_turn_leg(state, right), _turn_leg(state, left))
+
+
+@helper
+def lift_out(state: Rows, leg: int, ground: Ground) -> None:
+    """Raises a foot that has sunk: by folding its leg, and beyond that by moving the body."""
+    foot = find_foot(state, leg, ground)
+    hit = foot.gap < HIT
+    depth = np.maximum(RESTING - foot.gap, 0.0) * np.where(hit, 1.0, RECOVERY)
+    # A fold f raises the foot by f * push_arm + f² * drop / 2, where drop is the hinge's height.
+    arm, drop = foot.push_arm, np.abs(foot.rub_arm)
+    fold = 2.0 * depth / (arm + np.sqrt(arm**2 + 2.0 * drop * depth))
+    fold = np.where(foot.can_fold, np.minimum(fold, FOLDED - state[leg + FOLD]), 0.0)
+    state[leg + FOLD] += fold
+    depth -= fold * (arm + 0.5 * fold * drop)
+    state[X] += depth * foot.nx
+    state[Y] += depth * foot.ny
+    state[leg + SENSOR] = np.where(hit & (state[leg + SEGMENT] == 0.0), 1.0, state[leg + SENSOR])

@@ -1,0 +1,54 @@
+"""The lander on our own compiled physics."""
+
+import attrs
+import numpy as np
+
+from evocore import Array, Canvas, CompiledTask, Physics, TaskSpec
+from evocore.spaces import Discrete
+from evocore_lander import body, flight, world
+
+BOX = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+FLAG = np.array([(0, 0), (0, 1.6), (0.8, 1.4), (0, 1.2)])
+
+
+@attrs.define(slots=False)
+class ModelLander(CompiledTask):
+    """The kernels of `flight` as a task. An `engine_noise` of 1 is Gymnasium's."""
+
+    task: TaskSpec
+    pad: float
+    max_steps: int
+    engine_noise: float = 1.0
+
+    def spec(self) -> TaskSpec:
+        return self.task
+
+    def physics(self) -> Physics:
+        settings = self.pad, isinstance(self.task.action, Discrete), self.engine_noise
+        return Physics(flight.reset, flight.step, body.STATE_ROWS, self.max_steps, settings)
+
+    def seconds_per_step(self) -> float:
+        return world.DT
+
+    def picture(self, state: Array) -> Array:
+        edge, heights = world.HALF_WIDTH, state[body.TERRAIN :]
+        canvas = Canvas(-edge, edge, 0.0, world.HEIGHT + 1)
+        skyline = zip(np.linspace(-edge, edge, world.POINTS), heights, strict=True)
+        canvas.polygon([(-edge, 0), *skyline, (edge, 0)], "lightgrey")
+        for x in (-world.SPACING, world.SPACING):
+            canvas.line(FLAG + np.array((x, heights[world.POINTS // 2])), "seagreen")
+
+        def fill(outline: Array, colour: str, fold: float = 0.0) -> None:
+            c, s = np.cos(fold), np.sin(fold)
+            turned = outline @ [[c, s], [-s, c]]
+            canvas.polygon([body.place(state, x, y) for x, y in turned], colour)
+
+        main, side = state[[body.MAIN_POWER, body.SIDE_POWER]]
+        fill(np.array([(-0.2, -0.3), (0.2, -0.3), (0, -0.3 - main)]), "orange")
+        fill(np.array([(0, 0.2), (0, 0.55), (-1.3 * side, 0.4)]), "orange")
+        for leg, sign in ((body.RIGHT, 1), (body.LEFT, -1)):
+            box = BOX * (world.LEG_HALF_WIDTH, world.LEG_HALF_LENGTH)
+            centre = np.array((sign * world.LEG_OUT, -world.LEG_DOWN))
+            fill(box + centre, "dimgrey", sign * state[leg + body.FOLD])
+        fill(np.array(world.HULL), "slateblue")
+        return canvas.pixels()

@@ -1,0 +1,83 @@
+"""The lander as a task, on either physics."""
+
+from typing import Literal
+
+import attrs
+
+from evocore import (
+    Array,
+    Environment,
+    Experiment,
+    Networks,
+    Outcome,
+    Policy,
+    TaskSpec,
+    Workers,
+    derived,
+    setting,
+)
+from evocore.spaces import Box, Discrete
+from evocore_lander.box2d import Box2DLander, box2d_installed
+from evocore_lander.model import ModelLander
+from evocore_lander.world import HALF_WIDTH, HEIGHT
+
+BOUNDS = -500.0, 350.0
+TARGET, CONFIRM_EPISODES = 200.0, 100  # Gymnasium's threshold, and the episodes it is a mean of
+REVIEW_EPISODES = 20
+
+
+@attrs.define(slots=False)
+class Lander(Environment):
+    """Land on a pad, as in Gymnasium's LunarLander. Fitness is the return."""
+
+    pad: float = setting(0.0, "The pad's centre, in m from the middle", -8, 8, changeable=True)
+    physics: Literal["box2d", "compiled"] = setting("box2d", "Gymnasium's own, or a fast model")
+    actions: Literal["continuous", "discrete"] = setting(
+        "continuous", "Two throttles, or 4 choices"
+    )
+    max_steps: int = setting(400, "Steps in an episode", 1, 10**6)
+    timeout: float = setting(
+        300.0, "Seconds without a result before Box2D counts as hung", 0.01, 10**7, neutral=True
+    )
+    _simulator: Environment | None = derived()
+
+    def setup(self, experiment: Experiment) -> None:
+        self.simulator().setup(experiment)
+
+    def task_changed(self) -> None:
+        self._simulator = None
+
+    def spec(self) -> TaskSpec:
+        action = Discrete(4) if self.actions == "discrete" else Box.unit(2)
+        return TaskSpec(Box((8,)), action, 2, BOUNDS, True, TARGET, CONFIRM_EPISODES)
+
+    def simulator(self) -> Environment:
+        """The task that plays the episodes. Its behaviour is the observation's final x and y."""
+        if self._simulator is None and self.physics == "compiled":
+            self._simulator = ModelLander(self.spec(), self.pad, self.max_steps)
+        elif self._simulator is None:
+            self._simulator = Box2DLander(
+                kwargs={"pad": self.pad, "continuous": self.actions == "continuous"},
+                max_steps=self.max_steps,
+                target=TARGET,
+                behaviour_axes=[0, 1],
+                timeout=self.timeout,
+            )
+        return self._simulator
+
+    def evaluate(self, networks: Networks, keys: Array, workers: Workers) -> Outcome:
+        outcome = self.simulator().evaluate(networks, keys, workers)
+        # In metres from the world's middle, so that an archive stays true when the pad moves.
+        outcome.behaviour = outcome.behaviour * (HALF_WIDTH, HEIGHT / 2) + (self.pad, 0.0)
+        return outcome
+
+    def review(self, champion: Networks, keys: Array, workers: Workers) -> dict[str, float]:
+        if self.physics == "box2d" or not box2d_installed():
+            return {}
+        # In this process: starting workers would take longer than these few episodes.
+        real = attrs.evolve(self, physics="box2d")
+        outcome = real.evaluate(champion, keys[:, :REVIEW_EPISODES], Workers(1))
+        return {"champion_box2d_fitness": float(outcome.fitness[0])}
+
+    def frames(self, policy: Policy, key: int) -> list[Array]:
+        return self.simulator().frames(policy, key)
