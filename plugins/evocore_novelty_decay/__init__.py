@@ -1,10 +1,14 @@
 """Novelty decay (Mason, Duggan & Howley, Eq. 3): nothing stays new."""
 
+from collections.abc import Callable
+from typing import Any
+
 import attrs
 from numpy.random import Generator
 
 from evocore import Archive, Floats, Population, hookimpl, setting
 from evocore_novelty import Novelty
+from evocore_novelty_decay import sections
 
 
 @attrs.define(slots=False)
@@ -22,3 +26,8 @@ class Decay(Novelty):
 @hookimpl
 def evocore_archives() -> dict[str, type[Archive]]:
     return {"decay": Decay}
+
+
+@hookimpl
+def evocore_report_sections() -> dict[str, Callable[[Any], None]]:
+    return {"Novelty decay": sections.decay}

@@ -1,0 +1,207 @@
+"""The look of figures, and the curves and boxes that most sections need."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, NullFormatter, StrMethodFormatter
+from numpy.typing import ArrayLike
+
+from evocore import Floats
+from evocore_report.grouping import Group, describe, panels
+from evocore_report.records import Record
+
+WIDTH = 7.0  # inches: two columns of a paper
+POINTS = 500  # along a curve
+STYLE: dict[str, Any] = {
+    "text.parse_math": False,  # a label may hold dollar signs
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.labelsize": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.1,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "savefig.dpi": 200,
+}
+# Okabe & Ito's colours, then three of Tol's.
+COLOURS = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
+    "#56b4e9", "#000000", "#882255", "#999933", "#888888",
+)  # fmt: skip
+DASHES = ("-", "--", "-.")  # for print in grey, and for more methods than colours
+
+Series = str | Callable[[Record], ArrayLike]
+"""A column of `metrics.csv`, or a function that gives a value for each of a run's generations."""
+
+
+class Look(NamedTuple):
+    """How one method is drawn, throughout a report."""
+
+    colour: str
+    dashes: Any
+    marker: str
+
+    @classmethod
+    def numbered(cls, n: int) -> "Look":
+        """The look of the nth method."""
+        return cls(COLOURS[n % len(COLOURS)], DASHES[n % len(DASHES)], "os^Dv<>"[n % 7])
+
+
+def grid(
+    titles: Sequence[str], aspect: float = 0.75, share: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """A figure with axes for each title, each about `aspect` times as high as wide."""
+    count = len(titles)
+    across = count if count < 4 else 2 if count == 4 else 3 if count < 10 else 4
+    down, width = math.ceil(count / across), WIDTH if count > 1 else 0.75 * WIDTH
+    figure = Figure((width, down * width / across * aspect + 0.3), layout="constrained")
+    axes: list[Axes] = []
+    for place, title in enumerate(titles, 1):
+        first = axes[0] if axes and share else None
+        axes.append(figure.add_subplot(down, across, place, sharex=first, sharey=first))
+        axes[-1].set_title(textwrap.fill(title, 100 // across))
+    return figure, axes
+
+
+def legend(figure: Figure, looks: dict[str, Look], markers: bool = False) -> None:
+    """Names the methods, above the axes."""
+    handles = [
+        Line2D([], [], color=colour, ls="" if markers else dashes, marker=marker * markers, ms=4)
+        for colour, dashes, marker in looks.values()
+    ]
+    room = int(figure.get_figwidth() * 15)  # characters
+    across = min(max(room // (max(map(len, looks)) + 7), 1), len(looks))
+    down = math.ceil(len(looks) / across)
+    figure.set_figheight(figure.get_figheight() + 0.17 * down)
+    blank = [" "] * len(looks)  # matplotlib may hide a label that starts with an underscore
+    box = figure.legend(
+        handles, blank, loc="outside upper center", ncols=math.ceil(len(looks) / down)
+    )
+    for text, name in zip(box.get_texts(), looks, strict=True):
+        text.set_text(textwrap.fill(name, room - 7))
+
+
+def align(records: Sequence[Record], series: Series, axis: str) -> tuple[Floats, Floats]:
+    """Places along `axis`, [p], and each run's value there, [runs, p].
+
+    A run that ended early holds its last value, so that a mean is not over the slow runs alone.
+    One that is under way is NaN from where it has got to.
+    """
+    lines = []
+    for record in records:
+        if len(record.metrics) and (callable(series) or series in record.metrics):
+            y = np.asarray(series(record) if callable(series) else record.metrics[series], float)
+            x = record.metrics[axis].to_numpy()
+            if (finite := np.isfinite(x) & np.isfinite(y)).any():
+                lines.append((x[finite], y[finite], record.finished))
+    if not lines:
+        return np.zeros(0), np.zeros((0, 0))
+    count = min(max(len(x) for x, _, _ in lines), POINTS)
+    places = np.linspace(min(x[0] for x, _, _ in lines), max(x[-1] for x, _, _ in lines), count)
+    rows = []
+    for x, y, finished in lines:
+        if len(x) > count:  # means of neighbouring generations, so that none is skipped
+            starts = np.unique(np.r_[x.searchsorted(places).clip(max=len(x) - 1), 0, 1])
+            sizes = np.diff(starts, append=len(x))
+            x, y = (np.add.reduceat(values, starts) / sizes for values in (x, y))
+        rows.append(np.interp(places, x, y, np.nan, y[-1] if finished else np.nan))
+    return places, np.array(rows)
+
+
+def span(curves: Iterable[Floats]) -> float:
+    """The height that these values need. Panels of like span share their y axis."""
+    values = np.concatenate([curve[np.isfinite(curve)] for curve in curves])
+    return float(np.ptp(values)) if len(values) else 0.0
+
+
+def draw_curve(axes: Axes, x: Floats, runs: Floats, look: Look, of_mean: bool) -> None:
+    """The mean of `runs`, within one standard deviation, or with `of_mean` one standard error."""
+    known = np.ma.masked_invalid(runs)
+    mean, spread = known.mean(0), known.std(0, ddof=1)
+    if of_mean:
+        spread /= np.sqrt(known.count(0).clip(1))
+    low, high = mean - spread, mean + spread
+    axes.fill_between(x, low, high, color=look.colour, alpha=0.16, lw=0)
+    axes.plot(x, mean, color=look.colour, ls=look.dashes, marker="o" * (len(x) == 1))
+
+
+def mark_changes(axes: Axes, records: Sequence[Record], axis: str) -> None:
+    """A dotted line at each change, fainter if only some runs met it there."""
+    met = Counter(x for r in records for x in r.metrics[axis].to_numpy()[r.changes].tolist())
+    if met:
+        most = max(met.values())
+        colours = [(0.3, 0.3, 0.3, max(count / most, 0.15)) for count in met.values()]
+        along = axes.get_xaxis_transform()
+        axes.vlines(list(met), 0, 1, colours, "dotted", lw=0.7, transform=along, zorder=0)
+
+
+def label_progress(axes: Axes, axis: str) -> None:
+    """Fits the x axis to generations or evaluations."""
+    axes.margins(x=0)
+    axes.locator_params("x", integer=True, nbins=5)
+    if axis == "evaluations":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def draw_boxes(axes: Axes, values: dict[Group, Floats], looks: dict[str, Look]) -> None:
+    """A box for each group, clustered by panel. The cross is the mean."""
+    clusters = panels(values)
+    for cluster, panel in enumerate(clusters):
+        for group in panel:
+            place = cluster * (len(looks) + 1) + list(looks).index(group.method)
+            colour = looks[group.method].colour
+            axes.boxplot(
+                values[group],
+                positions=[place],
+                widths=0.75,
+                patch_artist=True,
+                showmeans=True,
+                showcaps=False,
+                manage_ticks=False,
+                boxprops={"facecolor": (colour, 0.35), "edgecolor": colour, "linewidth": 0.7},
+                medianprops={"color": colour, "linewidth": 1.3},
+                whiskerprops={"color": colour, "linewidth": 0.7},
+                flierprops={"marker": ".", "markersize": 3, "mec": "none", "mfc": colour},
+                meanprops={"marker": "x", "markersize": 3.5, "mec": "black", "mew": 0.7},
+            )
+    if len(clusters) > 1:
+        ticks = np.arange(len(clusters)) * (len(looks) + 1) + (len(looks) - 1) / 2
+        names = [", ".join(map(str, panel[0].panel.values())) for panel in clusters]
+        axes.set_xlabel(", ".join(clusters[0][0].panel))
+    else:
+        ticks, names = np.arange(len(looks), dtype=float), list(looks)
+        axes.set_xlabel(describe(clusters[0][0].panel))
+    crowded = max(map(len, names)) * len(names) > 36
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(ticks, [textwrap.fill(n, 30) for n in names], **(slant if crowded else {}))
+    axes.set_xlim(-0.8, len(clusters) * (len(looks) + 1) - 1.2)
+
+
+def render(figure: Figure) -> dict[str, bytes]:
+    """The figure as `png` and `pdf`."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if axis.get_scale() == "log":  # its default labels are mathtext, which is off
+            low, high = sorted(axis.get_view_interval())
+            axis.set_major_formatter(plain := StrMethodFormatter("{x:g}"))
+            axis.set_minor_formatter(plain if high < 10 * low else NullFormatter())
+    files = {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.draw_without_rendering()
+        figure.set_layout_engine(None)  # or each format would work it out again
+        for kind, undated in (("png", {}), ("pdf", {"CreationDate": None})):
+            figure.savefig(buffer := io.BytesIO(), format=kind, metadata=undated)
+            files[kind] = buffer.getvalue()
+    return files

@@ -1,0 +1,194 @@
+"""What a section of a report is given, and what it can add."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from evocore_report import plots, significance, tables
+from evocore_report.grouping import Group, Quantity, describe, panels
+from evocore_report.plots import Look, Series
+from evocore_report.records import Record
+
+CROWD = 4  # beyond this many methods, bands of one standard deviation hide each other
+
+
+@attrs.frozen
+class Block:
+    """Some text, a figure or a table. `kind` is also its class on the page.
+
+    Attributes:
+        name: What its files are named after.
+        files: Their content, by extension.
+        marked: For a table, whether each row stands out.
+    """
+
+    kind: str
+    caption: str
+    name: str = ""
+    files: dict[str, bytes] = attrs.Factory(dict)
+    columns: list[tables.Column] = attrs.Factory(list)
+    marked: list[bool] = attrs.Factory(list)
+
+    @classmethod
+    def table(
+        cls, kind: str, caption: str, name: str, frame: pd.DataFrame, marked: Sequence[bool] = ()
+    ) -> "Block":
+        """A table, with its CSV and LaTeX."""
+        files = {"csv": tables.to_csv(frame).encode(), "tex": tables.to_latex(frame).encode()}
+        return cls(kind, caption, name, files, tables.columns(frame), list(marked))
+
+
+@attrs.define
+class Section:
+    """The runs of one task, and a place for what there is to say about them.
+
+    A section that adds nothing is left out. `name` arguments become parts of file names.
+
+    Attributes:
+        groups: The groups, panel by panel.
+        looks: method → its colour, dashes and marker.
+        baseline: The method that others are tested against, if any.
+        blocks: What has been added.
+        plotted: The columns of `metrics.csv` that have curves, in any section of this task.
+    """
+
+    groups: list[Group]
+    looks: dict[str, Look]
+    baseline: str | None = None
+    blocks: list[Block] = attrs.Factory(list)
+    plotted: set[str] = attrs.Factory(set)
+
+    @property
+    def records(self) -> list[Record]:
+        """Every run, finished or not."""
+        return [record for group in self.groups for record in group.records]
+
+    def having(self, column: str) -> "Section":
+        """This section, for only the groups with this column in `metrics.csv`."""
+        return self.only([g for g in self.groups if any(column in r.metrics for r in g.records)])
+
+    def only(self, groups: list[Group]) -> "Section":
+        """This section, for only these groups."""
+        looks = {group.method: self.looks[group.method] for group in groups}
+        return attrs.evolve(self, groups=groups, looks=looks)
+
+    def text(self, text: str) -> None:
+        """Adds a paragraph."""
+        self.blocks.append(Block("text", text))
+
+    def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
+        """Adds a table, without its index. Columns `X` and `X SD` are shown as one."""
+        if len(frame):
+            self.blocks.append(Block.table("table", caption, name, frame))
+
+    def figure(self, name: str, figure: Figure, caption: str) -> None:
+        """Adds a finished figure."""
+        self.blocks.append(Block("figure", caption, name, plots.render(figure)))
+
+    grid = staticmethod(plots.grid)
+
+    def panels(
+        self, x: str, y: str, *, markers: bool = False, share: bool = True
+    ) -> tuple[Figure, dict[Group, Axes]]:
+        """A figure with a legend and axis labels, and the axes on which each group belongs."""
+        parts = panels(self.groups)
+        titles = [describe(part[0].panel) for part in parts]
+        figure, axes = plots.grid(titles, 0.75 if len(parts) > 1 else 0.55, share)
+        if len(axes) > 1:
+            figure.supxlabel(x)
+            figure.supylabel(y)
+        else:
+            axes[0].set(xlabel=x, ylabel=y)
+        plots.legend(figure, self.looks, markers)
+        return figure, {group: one for part, one in zip(parts, axes, strict=True) for group in part}
+
+    def curves(
+        self,
+        name: str,
+        series: Series,
+        label: str,
+        caption: str = "",
+        *,
+        log: bool = False,
+        levels: Sequence[float] = (),
+    ) -> None:
+        """Adds the course of `series` for each group, with lines across at `levels`."""
+        in_step = len({group.settings.get("population") for group in self.groups}) == 1
+        by_generation = in_step and all(g.settings.get("generations") for g in self.groups)
+        axis = "generation" if by_generation else "evaluations"
+        lines = {group: plots.align(group.records, series, axis) for group in self.groups}
+        if not any(runs.size for _, runs in lines.values()):
+            return
+        spans = [plots.span(lines[group][1] for group in panel) for panel in panels(self.groups)]
+        figure, places = self.panels(axis.capitalize(), label, share=max(spans) <= 3 * min(spans))
+        of_mean = log or len(self.looks) > CROWD
+        for group, (x, runs) in lines.items():
+            if runs.size:
+                plots.draw_curve(places[group], x, runs, self.looks[group.method], of_mean)
+        for panel in panels(self.groups):
+            axes = places[panel[0]]
+            plots.mark_changes(axes, [r for group in panel for r in group.records], axis)
+            plots.label_progress(axes, axis)
+            for level in levels:
+                axes.axhline(level, color="0.4", lw=0.6, zorder=0)
+            if log and any((runs > 0).any() for _, runs in lines.values()):
+                axes.set_yscale("log")
+        notes = [caption or f"{label}."]
+        if any(len(runs) > 1 for _, runs in lines.values()):
+            notes.append(f"Mean of the runs ± one standard {'error' if of_mean else 'deviation'}.")
+        if any(len(record.changes) for record in self.records):
+            notes.append("Dotted lines mark the schedule's changes.")
+        self.figure(name, figure, " ".join(notes))
+        if isinstance(series, str):
+            self.plotted.add(series)
+
+    def summary(self, quantities: Mapping[str, Quantity], spread: bool = True) -> pd.DataFrame:
+        """A row for each group that has any of the quantities, with their means and deviations."""
+        rows = []
+        for group in self.groups:
+            found = {title: group.values(quantity) for title, quantity in quantities.items()}
+            row = group.heading | {"Runs": max(map(len, found.values()), default=0)}
+            for title, values in found.items():
+                row[title] = values.mean() if len(values) else np.nan
+                if spread:
+                    row[title + tables.SPREAD] = values.std(ddof=1) if len(values) > 1 else np.nan
+            rows += [row] * bool(row["Runs"])
+        return pd.DataFrame(rows)
+
+    def boxes(self, name: str, quantities: Mapping[str, Quantity], caption: str) -> None:
+        """Adds box plots of the quantities that vary among the runs of a group."""
+        found = {
+            title: {group: group.values(quantity) for group in self.groups}
+            for title, quantity in quantities.items()
+        }
+        found = {t: v for t, v in found.items() if any(len(set(x)) > 1 for x in v.values())}
+        if found:
+            figure, places = plots.grid(list(found), 0.7 if len(found) > 1 else 0.5, share=False)
+            for axes, values in zip(places, found.values(), strict=True):
+                plots.draw_boxes(axes, values, self.looks)
+            if len(panels(self.groups)) > 1:
+                plots.legend(figure, self.looks, markers=True)
+            self.figure(name, figure, f"{caption} Boxes show quartiles, and crosses means.")
+
+    def tests(self, name: str, quantities: Mapping[str, Quantity]) -> None:
+        """Adds Welch's and Mann-Whitney's tests of each quantity, within each panel."""
+        frame = significance.compare(self.groups, quantities, self.baseline)
+        if len(frame):
+            below = frame[list(significance.CORRECTED.values())] < significance.LEVEL
+            welch, u = below.sum()
+            caption = (
+                f"Tests: of {len(frame)} comparisons, {welch} differ by Welch's test and {u} by "
+                f"Mann-Whitney's U (Holm-corrected p < {significance.LEVEL})"
+            )
+            marked = below.any(axis=1).tolist()
+            self.blocks.append(Block.table("tests", caption, f"{name}_tests", frame, marked))
+
+    def compare(self, name: str, quantities: Mapping[str, Quantity], caption: str) -> None:
+        """Adds a table of the quantities, their box plots and their tests."""
+        self.table(name, self.summary(quantities), caption)
+        self.boxes(name, quantities, caption)
+        self.tests(name, quantities)

@@ -1,0 +1,96 @@
+"""A table as CSV, as LaTeX and as cells for a page. In each, text stays text."""
+
+import math
+import numbers
+import unicodedata
+from typing import Any
+
+import attrs
+import pandas as pd
+
+SPREAD = " SD"  # a column "X SD" is shown within column "X", as mean ± SD
+FORMULA_STARTS = ("=", "+", "-", "@")
+LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # arguments to a preceding \\
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "–": "--",
+    "∞": r"$\infty$",
+    **{
+        letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    },
+}
+
+
+@attrs.frozen
+class Column:
+    """A column as it is shown."""
+
+    title: str
+    cells: list[str]
+    numeric: bool
+
+
+def number(value: float) -> str:
+    """Whole numbers in full, and others to four significant digits, or three if below 1."""
+    if math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        text = "∞" if value > 0 else "-∞"
+    elif abs(value) < 1e12 and (abs(value) >= 1000 or value == int(value)):
+        text = f"{round(value):,}"
+    else:
+        text = f"{value:.4g}" if abs(value) >= 1 else f"{value:.3g}"
+    return text.replace("-", "−", value < 0)
+
+
+def columns(frame: pd.DataFrame) -> list[Column]:
+    """The frame as text."""
+    shown = []
+    for title in frame.columns:
+        if str(title).endswith(SPREAD) and title.removesuffix(SPREAD) in frame:
+            continue
+        cells = [_cell(value) for value in frame[title]]
+        if f"{title}{SPREAD}" in frame:
+            pairs = zip(cells, frame[f"{title}{SPREAD}"], strict=True)
+            cells = [mean if pd.isna(sd) else f"{mean} ± {number(sd)}" for mean, sd in pairs]
+        shown.append(Column(str(title), cells, pd.api.types.is_numeric_dtype(frame[title])))
+    return shown
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """Numbers in full. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def disarm(value: Any) -> Any:
+        risky = isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS)
+        return f"'{value}" if risky else value
+
+    return frame.map(disarm).rename(columns=disarm).to_csv(index=False, lineterminator="\r\n")
+
+
+def to_latex(frame: pd.DataFrame) -> str:
+    """A `tabular` that needs the booktabs package."""
+
+    def line(cells: tuple[str, ...]) -> str:
+        escaped = ("".join(LATEX.get(c, c) for c in " ".join(cell.split())) for cell in cells)
+        return " & ".join(escaped) + r" \\"
+
+    shown = columns(frame)
+    head, *rows = map(line, zip(*([c.title, *c.cells] for c in shown), strict=True))
+    begin = r"\begin{tabular}{" + "".join("lr"[column.numeric] for column in shown) + "}"
+    lines = [begin, r"\toprule", head, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return number(float(value))
+    return "–" if value is None else str(value)
