@@ -1,0 +1,190 @@
+"""A champion as an ONNX model, from observations to actions. The first axis is a batch."""
+
+from collections import defaultdict
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from evocore import Link, Networks, Policy, spaces
+
+OPSET, IR_VERSION = 17, 8  # of ONNX 1.12, which old runtimes read too
+FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
+DIRECT = {
+    "identity": "Identity",
+    "tanh": "Tanh",
+    "sigmoid": "Sigmoid",
+    "relu": "Relu",
+    "sin": "Sin",
+    "abs": "Abs",
+}
+STRETCHED = {"steep_sigmoid": ("Sigmoid", 4.9), "steep_tanh": ("Tanh", 2.45)}
+
+
+class Graph:
+    """Collects operations. A value is known by its name."""
+
+    def __init__(self) -> None:
+        self.proto = helper.make_graph([], "champion", [], [])
+
+    def __call__(self, operation: str, *operands: Any, **attributes: Any) -> str:
+        """Adds an operation. Other operands than names are constants; floats become float32."""
+        names = [one if isinstance(one, str) else self._constant(one) for one in operands]
+        result = f"value_{len(self.proto.node)}"
+        self.proto.node.append(helper.make_node(operation, names, [result], **attributes))
+        return result
+
+    def input(self, name: str, kind: int, *shape: int) -> str:
+        """Declares an input, and returns it as [batch, size]."""
+        self.proto.input.append(helper.make_tensor_value_info(name, kind, ["batch", *shape]))
+        return self("Flatten", name, axis=1)
+
+    def output(self, name: str, value: str, kind: int, *shape: int) -> None:
+        """Declares an output, from a value of [batch, size]."""
+        cast = self("Cast", value, to=kind)
+        self.proto.node.append(
+            helper.make_node("Reshape", [cast, self._constant([-1, *shape])], [name])
+        )
+        self.proto.output.append(helper.make_tensor_value_info(name, kind, ["batch", *shape]))
+
+    def columns(self, value: str, indices: Any) -> str:
+        """`value[:, indices]`"""
+        return self("Gather", value, list(indices), axis=1)
+
+    def join(self, *values: str) -> str:
+        """The values side by side."""
+        return self("Concat", *values, axis=1)
+
+    def _constant(self, value: Any) -> str:
+        array, name = np.asarray(value), f"constant_{len(self.proto.initializer)}"
+        if array.dtype.kind == "f" and not isinstance(value, np.ndarray):
+            array = array.astype(np.float32)
+        self.proto.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+
+def to_onnx(policy: Policy) -> onnx.ModelProto:
+    """`observation` → `action`, and if recurrent also `state` (at first 0) → `next_state`."""
+    graph = Graph()
+    inputs = _encode(graph, policy.observation, "observation")
+    outputs, state, size = _network(graph, policy.network, inputs)
+    _decode(graph, policy.action, outputs)
+    if state is not None:
+        graph.output("next_state", state, FLOAT, size)
+    model = helper.make_model(
+        graph.proto,
+        producer_name="evocore",
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+    )
+    notes = {"info": policy.info, "observation": policy.observation, "action": policy.action}
+    helper.set_model_props(model, {k: msgspec.json.encode(v).decode() for k, v in notes.items()})
+    return model
+
+
+def _encode(graph: Graph, space: spaces.Observation, name: str) -> str:
+    """A space with parts has an input for each: `<name>_0`, `<name>_1` and so on."""
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        return graph.input(name, FLOAT, *space.shape)
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        choices, shape = _choices(space)
+        owners = np.repeat(range(len(choices)), [part.n for part in choices])
+        meanings = np.concatenate([part.start + np.arange(part.n) for part in choices])
+        given = graph.columns(graph.input(name, INT64, *shape), owners)
+        return graph("Cast", graph("Equal", given, meanings), to=FLOAT)
+    if isinstance(space, spaces.Text):  # code points, padded with -1
+        given = graph("Unsqueeze", graph.input(name, INT64, space.length), [2])
+        matches = graph("Cast", graph("Equal", given, [*map(ord, space.characters), -1]), to=FLOAT)
+        return graph("Cast", graph("ArgMax", matches, axis=2, keepdims=0), to=FLOAT)
+    parts = {
+        i: _encode(graph, part, f"{name}_{i}") for i, part in enumerate(space.parts) if part.size
+    }
+    if not isinstance(space, spaces.OneOf):
+        return graph.join(*parts.values())
+    index, chosen, places = graph.input(name, INT64), None, np.arange(space.size - 1)
+    for i, part in parts.items():
+        padded = graph.columns(part, np.where(places < space.parts[i].size, places, 0))
+        chosen = graph("Where", graph("Equal", index, i), padded, chosen or padded)
+    return graph.join(graph("Cast", index, to=FLOAT), *filter(None, [chosen]))
+
+
+def _network(graph: Graph, network: Networks, inputs: str) -> tuple[str, str | None, int]:
+    """The outputs, the next state if there is any, and its size.
+
+    Nodes of one depth and activation take one matrix product, whose result joins `values`.
+    """
+    bias, activations = network.arrays.inputs, network.activations()
+    outputs = range(bias + 1, bias + 1 + network.arrays.outputs)
+    incoming: dict[int, list[Link]] = defaultdict(list)
+    for link in network.links():
+        incoming[link.target].append(link)
+    remembered = sorted({link.source for link in network.links() if link.delayed})
+    values = graph("Pad", inputs, [0, 0, 0, 1], 1.0)
+    if remembered:
+        values = graph.join(values, graph.input("state", FLOAT, len(remembered)))
+    known = [(node, False) for node in range(bias + 1)] + [(node, True) for node in remembered]
+    column = {key: place for place, key in enumerate(known)}  # by (node, delayed)
+
+    depth: dict[int, int] = {}
+    layers: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for node in (*range(outputs.stop, bias + 1 + len(activations)), *outputs):
+        sources = (link.source for link in incoming[node] if not link.delayed)
+        depth[node] = 1 + max((depth.get(source, 0) for source in sources), default=0)
+        layers[depth[node], activations[node - bias - 1]].append(node)
+    for (_, activation), nodes in sorted(layers.items()):
+        rows: dict[int, Any] = defaultdict(np.zeros(len(nodes), np.float32).copy)
+        for place, node in enumerate(nodes):
+            for link in incoming[node] or [Link(bias, node, 0.0)]:
+                rows[column[link.source, link.delayed]][place] = link.weight
+            column[node, False] = len(column)
+        totals = graph("MatMul", graph.columns(values, rows), np.stack(list(rows.values())))
+        values = graph.join(values, _activate(graph, activation, totals))
+
+    state = graph.columns(values, [column[n, False] for n in remembered]) if remembered else None
+    return graph.columns(values, [column[node, False] for node in outputs]), state, len(remembered)
+
+
+def _activate(graph: Graph, activation: str, x: str) -> str:
+    if activation in STRETCHED:
+        operation, slope = STRETCHED[activation]
+        return graph(operation, graph("Mul", x, slope))
+    if activation == "gauss":
+        return graph("Exp", graph("Neg", graph("Mul", x, x)))
+    if activation == "step":
+        return graph("Cast", graph("Greater", x, 0.0), to=FLOAT)
+    return graph(DIRECT[activation], x)
+
+
+def _decode(graph: Graph, space: spaces.Action, outputs: str) -> None:
+    if isinstance(space, spaces.MultiBinary):
+        graph.output("action", graph("Greater", outputs, 0.0), TensorProto.INT8, *space.shape)
+    elif isinstance(space, spaces.Box):
+        gain, offset, _, _ = space.scaling().T
+        # In float64, since a float32 bound may lie just outside a wider type's.
+        action = graph(
+            "Cast", graph("Add", graph("Mul", outputs, gain), offset), to=TensorProto.DOUBLE
+        )
+        for operation, bound, free in (("Max", space.low, -np.inf), ("Min", space.high, np.inf)):
+            if bound is not None:
+                action = graph(
+                    operation, action, np.array([free if b is None else b for b in bound], float)
+                )
+        action = action if "float" in space.dtype else graph("Round", action)
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(space.dtype))
+        graph.output("action", action, kind, *space.shape)
+    else:
+        (choices, shape), picks, first = _choices(space), [], 0
+        for part in choices:
+            own = graph.columns(outputs, range(first, first + part.n))
+            picks.append(graph("Add", graph("ArgMax", own, axis=1), part.start))
+            first += part.n
+        graph.output("action", graph.join(*picks), INT64, *shape)
+
+
+def _choices(
+    space: spaces.Discrete | spaces.MultiDiscrete,
+) -> tuple[tuple[spaces.Discrete, ...], tuple[int, ...]]:
+    """A discrete space's parts and shape."""
+    return ((space,), ()) if isinstance(space, spaces.Discrete) else (space.parts, space.shape)

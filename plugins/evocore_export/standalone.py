@@ -1,0 +1,120 @@
+"""A network evolved by evocore. It needs nothing but Python.
+
+    policy = Policy()             # one for each episode, or call policy.reset()
+    action = policy(observation)  # a number or nested lists, in the task's own action space
+
+Nodes are numbered: the inputs, the bias, the outputs, then the hidden nodes. CHAMPION["nodes"]
+lists (node, activation, links) in the order of evaluation, and a link is (source, weight, delayed).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+CHAMPION: dict[str, Any] = {}
+
+ACTIVATIONS: dict[str, Callable[[float], float]] = {
+    "identity": lambda x: x,
+    "tanh": math.tanh,
+    "sigmoid": lambda x: 0.5 + 0.5 * math.tanh(0.5 * x),
+    "steep_sigmoid": lambda x: 0.5 + 0.5 * math.tanh(2.45 * x),
+    "steep_tanh": lambda x: math.tanh(2.45 * x),
+    "relu": lambda x: max(x, 0.0),
+    "sin": math.sin,
+    "gauss": lambda x: math.exp(-x * x),
+    "abs": abs,
+    "step": lambda x: float(x > 0.0),
+}
+
+
+class Policy:
+    """Maps one observation to one action, and remembers what a recurrent network needs."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Clears recurrent state. Call it before each episode."""
+        self._before = [0.0] * (CHAMPION["inputs"] + 1 + len(CHAMPION["nodes"]))
+
+    def __call__(self, observation: Any) -> Any:
+        inputs = _encode(CHAMPION["observation"], observation)
+        now = [*inputs, 1.0] + [0.0] * len(CHAMPION["nodes"])
+        for node, activation, links in CHAMPION["nodes"]:
+            total = sum(
+                weight * (self._before if delayed else now)[source]
+                for source, weight, delayed in links
+            )
+            now[node] = ACTIVATIONS[activation](total) if math.isfinite(total) else math.nan
+        self._before = now
+        outputs = [
+            _clip(now[node] * gain + offset, low, high)
+            for node, (gain, offset, low, high) in enumerate(CHAMPION["scaling"], len(inputs) + 1)
+        ]
+        return _decode(CHAMPION["action"], outputs)
+
+
+def _encode(space: dict[str, Any], value: Any) -> list[float]:
+    kind = space["type"]
+    if kind in ("Box", "MultiBinary"):
+        return _flatten(value, space["shape"])
+    if kind == "Discrete":
+        if not 0 <= value - space["start"] < space["n"]:
+            raise ValueError(f"a discrete observation is outside its {space['n']} values")
+        return [float(value == space["start"] + i) for i in range(space["n"])]
+    if kind == "Text":
+        characters = space["characters"]
+        if len(value) > space["length"]:
+            raise ValueError(f"a text observation is longer than {space['length']} characters")
+        padding = [len(characters)] * (space["length"] - len(value))
+        return [*map(characters.index, value), *padding]
+    if kind == "OneOf":
+        inputs = _encode(space["parts"][value[0]], value[1])
+        return [float(value[0]), *inputs] + inputs[:1] * (_size(space) - 1 - len(inputs))
+    if kind == "MultiDiscrete":
+        value = _flatten(value, space["shape"])
+    elif kind == "Dict":
+        value = [value[key] for key in space["keys"]]
+    pairs = zip(space["parts"], value, strict=True)
+    return [number for part, item in pairs for number in _encode(part, item)]
+
+
+def _decode(space: dict[str, Any], outputs: list[float]) -> Any:
+    kind = space["type"]
+    if kind == "Discrete":
+        return space["start"] + outputs.index(max(outputs))
+    if kind == "MultiDiscrete":
+        rest = iter(outputs)
+        values = [_decode(part, [next(rest) for _ in range(part["n"])]) for part in space["parts"]]
+    elif kind == "MultiBinary":
+        values = [int(output > 0.0) for output in outputs]
+    else:
+        free = [None] * len(outputs)
+        values = list(map(_clip, outputs, space["low"] or free, space["high"] or free))
+        if "float" not in space["dtype"]:
+            values = [round(value) for value in values]
+    for size in reversed(space["shape"]):
+        values = [values[start : start + size] for start in range(0, len(values), size)]
+    return values[0]
+
+
+def _size(space: dict[str, Any]) -> int:
+    if "parts" in space:
+        sizes = [_size(part) for part in space["parts"]]
+        return 1 + max(sizes, default=0) if space["type"] == "OneOf" else sum(sizes)
+    return int(space.get("n") or space.get("length") or math.prod(space["shape"]))
+
+
+def _flatten(value: Any, shape: list[int]) -> list[float]:
+    if not shape:
+        return [float(value)]
+    if len(value) != shape[0]:
+        raise ValueError(f"expected {shape[0]} values in the observation, got {len(value)}")
+    return [number for item in value for number in _flatten(item, shape[1:])]
+
+
+def _clip(value: float, low: float | None, high: float | None) -> float:
+    value = value if low is None else max(value, low)
+    return value if high is None else min(value, high)
