@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+MOST_CHOICES = 24
+
 
 class EvocoreError(Exception):
     """A run cannot go on. The message names the cause and the fix. Exit status 1."""
@@ -39,9 +41,11 @@ class EpisodeError(EvocoreError):
 
 
 def suggest(wrong: object, choices: Iterable[object]) -> str:
-    """Names the choice nearest to `wrong`, and then all of them."""
-    names = sorted(map(str, choices))
+    """Names the choice nearest to `wrong`, and then all of them unless they are many."""
+    names = sorted(set(map(str, choices)))
     if not names:
         return "There is nothing to choose from."
-    nearest = difflib.get_close_matches(str(wrong).lower(), names, n=1, cutoff=0.0)[0]
-    return f"Did you mean '{nearest}'? Choices: {', '.join(names)}."
+    lowered = {name.lower(): name for name in names}
+    nearest = lowered[difflib.get_close_matches(str(wrong).lower(), lowered, n=1, cutoff=0.0)[0]]
+    listed = f" Choices: {', '.join(names)}." if len(names) <= MOST_CHOICES else ""
+    return f"Did you mean '{nearest}'?{listed}"

@@ -26,10 +26,15 @@ def writing(path: Path) -> Iterator[None]:
         ) from None
 
 
+def partial_of(path: Path) -> Path:
+    """Where `replacing` writes."""
+    return path.with_name(f".{path.name}.partial")
+
+
 @contextlib.contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
     """Opens a file that takes the place of `path` only once it is whole."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = partial_of(path)
     with writing(path):
         try:
             with partial.open("wb") as file:
@@ -87,6 +92,8 @@ def read_versioned(
     """Reads JSON as `kind`, after checking that its `format` is one that this release knows."""
     content = read(path, what) if content is None else content
     version = _decode(content, _Versioned, path, what).format
+    if version < 1:
+        raise UsageError(f"{path} is not a valid {what}: there is no format {version}.")
     if version > newest:
         raise NewerFormatError(
             f"{path} has format {version}, and this evocore reads up to {newest}. Upgrade evocore."

@@ -1,5 +1,7 @@
 """The hooks that a plugin may implement. Each only offers things: none takes part in a run."""
 
+# mypy: disable-error-code="empty-body"
+
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any

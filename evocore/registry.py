@@ -1,19 +1,23 @@
 """Finds plugins and what they offer. A broken or clashing one stops only what needs it."""
 
 import functools
+import inspect
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import attrs
 import pluggy
 
-from evocore import hookspecs
+from evocore import hookspecs, roles
 from evocore.errors import UsageError, suggest
+from evocore.settings import settings_of
 from evocore.usercode import load_module
 
+BUILTIN = "evocore.builtin"
 HOOKS = {
     "env": "evocore_environments",
     "schedule": "evocore_schedules",
@@ -25,6 +29,15 @@ HOOKS = {
     "command": "evocore_commands",
     "report section": "evocore_report_sections",
 }
+BASES: dict[str, type] = {
+    "env": roles.Environment,
+    "schedule": roles.Schedule,
+    "genome": roles.Genome,
+    "variation": roles.Variation,
+    "selection": roles.Selection,
+    "archive": roles.Archive,
+    "observer": roles.Observer,
+}
 
 
 @attrs.frozen
@@ -33,6 +46,7 @@ class Offer:
 
     plugin: str
     value: Any
+    distribution: str
 
 
 class Registry:
@@ -45,7 +59,7 @@ class Registry:
         versions: plugin → its version.
     """
 
-    def __init__(self, extra: Sequence[str] = ()) -> None:
+    def __init__(self, extra: Sequence[str | ModuleType] = ()) -> None:
         self.manager = pluggy.PluginManager("evocore")
         self.manager.add_hookspecs(hookspecs)
         self.offers: dict[str, dict[str, list[Offer]]] = defaultdict(dict)
@@ -53,18 +67,24 @@ class Registry:
         self.config_dirs: list[Path] = []
         self.broken: dict[str, str] = {}
         self.versions: dict[str, str] = {}
-        for point, version in _entry_points():
-            name = point.value.removesuffix(".builtin")
+        for point, distribution, version in _entry_points():
+            name = "evocore" if point.value == BUILTIN else point.value
             try:
-                self._add(name, point.load(), version)
+                self._add(name, point.load(), distribution, version)
             except (Exception, SystemExit) as error:
                 self.broken[name] = f"{type(error).__name__}: {error}"
-        for name in sorted(extra):
-            module = load_module(name)
+        for source in sorted(extra, key=name_of):
+            name = name_of(source)
+            module = load_module(source) if isinstance(source, str) else source
             try:
-                self._add(name, module, str(getattr(module, "__version__", "local")))
+                self._add(name, module, name, str(getattr(module, "__version__", "local")))
             except Exception as error:
                 raise UsageError(f"The plugin {name} does not load: {error}") from None
+            if not self.manager.get_hookcallers(module):
+                raise UsageError(
+                    f"The plugin {name} offers nothing. Mark a hook such as evocore_variations "
+                    "with @evocore.hookimpl."
+                )
 
     def get(self, kind: str, name: str) -> Any:
         """The one thing of this kind and name."""
@@ -83,41 +103,77 @@ class Registry:
         return offers[0]
 
     def options(self, group: str) -> dict[str, list[Offer]]:
-        """What `group=` can select: YAML files and components. A task's own preset stands for it."""
+        """What `group=` can select: YAML files and components.
+
+        A task's preset of the same name stands for it, if one distribution ships both. Presets
+        reach tasks through the group `task`.
+        """
         options = dict(self.files[group])
-        for name, offers in self.offers[group].items():
-            if group != "env" or name not in options:
-                options[name] = offers + options.get(name, [])
+        for name, offers in self.offers["env" if group == "task" else group].items():
+            presets = options.get(name, [])
+            covered = {preset.distribution for preset in presets if group == "env"}
+            options[name] = [o for o in offers if o.distribution not in covered] + presets
         return dict(sorted(options.items()))
 
-    def _add(self, name: str, module: Any, version: str) -> None:
+    def _add(self, name: str, module: Any, distribution: str, version: str) -> None:
         if self.manager.is_registered(module):
             return
         # A manager of its own first, so that a plugin that fails halfway leaves nothing behind.
         trial = pluggy.PluginManager("evocore")
         trial.add_hookspecs(hookspecs)
         trial.register(module, name)
-        trial.check_pending()
+        hooks = [*HOOKS.values(), "evocore_config_dirs", "evocore_study_finished"]
+        for caller in trial.get_hookcallers(module) or ():
+            if not (caller.has_spec() or all(i.optionalhook for i in caller.get_hookimpls())):
+                raise UsageError(f"{caller.name} is no hook. {suggest(caller.name, hooks)}")
         offered = [
-            (kind, key, value)
+            (kind, key, _checked(kind, key, value))
             for kind, hook in HOOKS.items()
             for result in getattr(trial.hook, hook)()
             for key, value in result.items()
         ]
-        folders = [Path(path) for result in trial.hook.evocore_config_dirs() for path in result]
+        folders = [
+            Path(path).resolve() for result in trial.hook.evocore_config_dirs() for path in result
+        ]
         self.manager.register(module, name)
         self.versions[name] = version
         for kind, key, value in offered:
-            self.offers[kind].setdefault(key, []).append(Offer(name, value))
-        self.config_dirs += folders
-        for file in (file for folder in folders for file in sorted(folder.glob("*/*.yaml"))):
-            self.files[file.parent.name].setdefault(file.stem, []).append(Offer(name, file))
+            self.offers[kind].setdefault(key, []).append(Offer(name, value, distribution))
+        for folder in folders:
+            if folder not in self.config_dirs:
+                self.config_dirs.append(folder)
+                for file in sorted(folder.glob("*/*.yaml")):
+                    offer = Offer(name, file, distribution)
+                    self.files[file.parent.name].setdefault(file.stem, []).append(offer)
+
+
+def name_of(plugin: str | ModuleType) -> str:
+    """What a run records of an item of `plugins=`."""
+    return plugin if isinstance(plugin, str) else plugin.__name__
+
+
+def _checked(kind: str, name: str, value: Any) -> Any:
+    """Refuses a class that no run could use, so that it fails once, under its plugin's name."""
+    if base := BASES.get(kind):
+        if base not in getattr(value, "__mro__", ()):
+            raise TypeError(f"{kind} '{name}' must be a subclass of evocore.{base.__name__}.")
+        if inspect.isabstract(value):
+            missing = ", ".join(sorted(value.__abstractmethods__))
+            raise TypeError(f"{kind} '{name}' must implement {missing}.")
+        if base is not roles.Observer:
+            if not attrs.has(value):
+                raise TypeError(f"{kind} '{name}' must be decorated with @attrs.define.")
+            settings_of(value)
+    return value
 
 
 @functools.cache
-def _entry_points() -> list[tuple[metadata.EntryPoint, str]]:
-    points = sorted(metadata.entry_points(group="evocore"), key=lambda point: point.value)
+def _entry_points() -> list[tuple[metadata.EntryPoint, str, str]]:
+    """Each with its distribution and version. The core is first, so none hides its config.yaml."""
+    points = sorted(
+        metadata.entry_points(group="evocore"), key=lambda p: (p.value != BUILTIN, p.value)
+    )
     if not points:
         raise UsageError("evocore is not installed. In its folder, run: pip install -e .")
-    version = functools.cache(lambda distribution: distribution.version if distribution else "")
-    return [(point, version(point.dist)) for point in points]
+    known = {dist: (dist.name, dist.version) for dist in {p.dist for p in points} if dist}
+    return [(p, *(known[p.dist] if p.dist else (p.value, ""))) for p in points]

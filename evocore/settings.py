@@ -26,6 +26,14 @@ class About:
     neutral: bool
     names_code: Callable[[Any], bool] | None
 
+    @property
+    def span(self) -> str:
+        """The range in words, or nothing if it has none."""
+        low, high = (f"{x:,}".removesuffix(".0") if x else x for x in (self.low, self.high))
+        if low is None:
+            return "" if high is None else f"at most {high}"
+        return f"at least {low}" if high is None else f"{low} to {high}"
+
 
 def setting(
     default: Any,
@@ -90,7 +98,9 @@ def create(kind: type[T], values: Mapping[str, Any], prefix: str) -> T:
     for key in values:
         if key not in known:
             choices = [prefix + name for name in known]
-            raise UsageError(f"{prefix}{key}: no such setting. {suggest(prefix + key, choices)}")
+            raise UsageError(
+                f"{prefix}{key}: no such setting. {suggest(f'{prefix}{key}', choices)}"
+            )
     for key, field in known.items():
         if field.default is attrs.NOTHING and key not in values:
             raise SettingError(prefix + key, "needs a value.")
@@ -132,18 +142,19 @@ def _check(value: Any, instance: object, field: "attrs.Attribute[Any]") -> Any:
         value = msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError:
         raise SettingError(field.name, f"{value!r} is not {_expected(kind, value)}") from None
-    low, high = about(field).low, about(field).high
+    facts = about(field)
+    low, high = facts.low, facts.high
     for number in _numbers(value):
         if isinstance(number, float) and not math.isfinite(number):
             raise SettingError(field.name, f"{number} is not a finite number.")
         if (low is not None and number < low) or (high is not None and number > high):
-            raise SettingError(field.name, f"{number} is out of range. Use {low:,} to {high:,}.")
+            raise SettingError(field.name, f"{number} is out of range. Use {facts.span}.")
     return value
 
 
 def _numbers(value: Any) -> Iterator[float]:
-    if isinstance(value, list | tuple):
-        for item in value:
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
             yield from _numbers(item)
     elif isinstance(value, int | float) and not isinstance(value, bool):
         yield value
@@ -157,7 +168,7 @@ def _expected(kind: Any, value: Any) -> str:
         wrong = next(item for item in value if item not in get_args(parts[0]))
         return f"a list of choices. {suggest(wrong, get_args(parts[0]))}"
     if origin is list:
-        return f"a list, written [a,b], where each item is {_expected(parts[0], value)}"
+        return f"a list, written [a] or [a,b], where each item is {_expected(parts[0], value)}"
     if origin is tuple:
         return f"a list of {len(parts)} values, written [a,b]."
     if origin is dict:

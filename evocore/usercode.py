@@ -14,15 +14,18 @@ from evocore.errors import UsageError
 
 
 def load_module(name: str) -> ModuleType:
-    """Imports `file.py`, a module in the current folder, or an installed module."""
-    local = Path(name if name.endswith(".py") else name.replace(".", "/") + ".py")
+    """Imports `file.py`, a module or package in the current folder, or an installed one."""
     try:
-        if name.endswith(".py") or (name not in sys.modules and local.is_file()):
-            return _load_file(local)
+        if name.endswith(".py"):
+            return _load_file(Path(name).expanduser())
+        if name not in sys.modules and Path(f"{name}.py").is_file():
+            return _load_file(Path(f"{name}.py"))
+        if Path(name.partition(".")[0]).is_dir():
+            _make_importable(Path.cwd())  # `python -m` does that, and the console script does not
         return importlib.import_module(name)
     except UsageError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise UsageError(f"Cannot import {name}:\n{user_traceback(error)}") from None
 
 
@@ -34,6 +37,11 @@ def user_traceback(error: BaseException) -> str:
     return "".join(report.format()).rstrip()
 
 
+def _make_importable(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
 def _load_file(path: Path) -> ModuleType:
     source = files.read(path, "Python file")
     # The name follows the content, so that an edited file is read again and shadows nothing.
@@ -42,8 +50,7 @@ def _load_file(path: Path) -> ModuleType:
         path = path.resolve()
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # for the files beside it
+        _make_importable(path.parent)  # for the files beside it
         try:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except BaseException:

@@ -68,11 +68,12 @@ class Workers:
 
     def pack(self, task: Callable[..., Any]) -> "Parcel":
         """Prepares a callable for `map`."""
-        if self.count == 1 and self._cluster is None:
+        # Only workers=1 runs in place. By default even one core gets a process, which may crash.
+        if self.count == 1 and self._cluster is None and not self._optional:
             return Parcel(task, b"")
         try:
             return Parcel(task, cloudpickle.dumps(task))
-        except (TypeError, pickle.PicklingError) as error:
+        except Exception as error:  # each library refuses in its own way
             if self._optional:
                 return Parcel(task, b"")
             raise UsageError(f"The task cannot go to workers: {error}. Use workers=1.") from None
@@ -86,12 +87,19 @@ class Workers:
             import loky
 
             self._executor = loky.ProcessPoolExecutor(
-                self.count, initializer=_start_worker, initargs=(os.getpid(), warm_up)
+                self.count, initializer=serve, initargs=(os.getpid(), warm_up)
             )
-            self._executor.submit(int).result()
+            with contextlib.suppress(futures.BrokenExecutor):  # `map` meets it again, and counts
+                self._executor.submit(int).result()
         else:
             self._client = _connect(self._cluster)
-            self._client.run(warm_up)
+            try:
+                self._client.run(warm_up)
+            except Exception as error:
+                raise EvocoreError(
+                    f"cluster: its workers cannot run evocore ({type(error).__name__}: {error}). "
+                    "Install the same version on each."
+                ) from None
             self.count = len(self._client.nthreads())
             self._executor = self._client.get_executor(pure=False)
 
@@ -112,9 +120,14 @@ class Workers:
                 self.close()
                 self.start(self._warm_up)
             except Exception as error:
-                if type(error).__name__ != "KilledWorker":  # Dask has tried again already
-                    raise
-                break
+                if type(error).__name__ == "KilledWorker":  # Dask has tried again already
+                    break
+                if self._client is not None and self._client.status != "running":
+                    raise EvocoreError(
+                        f"cluster: the scheduler at {self._cluster} has gone. Resume the run with "
+                        "another cluster=, or with none."
+                    ) from None
+                raise
         raise EvocoreError(
             "The task keeps killing its worker process: it crashes, exits or runs out of memory. "
             "Try workers=1 to see how it ends."
@@ -136,7 +149,7 @@ class Workers:
         while pending:
             finished, _ = futures.wait(pending, timeout, futures.FIRST_COMPLETED)
             if not finished:
-                raise _hung(timeout)
+                raise _hung(timeout, on_cluster=self._client is not None)
             for future in finished:
                 index = pending.pop(future)
                 if (result := future.result()) is None:  # that worker has not seen the task yet
@@ -163,18 +176,19 @@ def _call(token: str, content: bytes, arguments: tuple[Any, ...]) -> Any:
             if not content:
                 return None
             _unpacked.clear()
-            _unpacked[token] = pickle.loads(content)
+            try:
+                _unpacked[token] = pickle.loads(content)
+            except Exception as error:
+                raise EvocoreError(
+                    f"A worker cannot load the task ({type(error).__name__}: {error}). Install "
+                    "what it imports where the workers run, or use workers=1."
+                ) from None
         return _unpacked[token](*arguments)
 
 
-def _start_worker(parent: int, warm_up: Callable[[], None]) -> None:
+def serve(parent: int, warm_up: Callable[[], object] = int) -> None:
+    """Makes this process a worker, which ends soon after `parent` does, even if that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves the run and then ends us
-    follow_parent(parent)
-    warm_up()
-
-
-def follow_parent(parent: int) -> None:
-    """Ends this process soon after process `parent` does, even if that was killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -182,6 +196,7 @@ def follow_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    warm_up()
 
 
 def _connect(address: str) -> Any:
@@ -208,10 +223,12 @@ class Hang(BaseException):
     """Breaks out of a task that overran, past any `except Exception` of its own."""
 
 
-def _hung(timeout: float) -> EvocoreError:
+def _hung(timeout: float, *, on_cluster: bool = False) -> EvocoreError:
     return EvocoreError(
         f"The task gave no result for {timeout:g} s, so it seems to hang. "
         "If it is just slow, raise env.timeout."
+        + " Restart the Dask workers, which are stuck or gone."
+        * on_cluster
     )
 
 
@@ -222,15 +239,20 @@ def _alarm(timeout: float) -> Iterator[None]:
         yield
         return
 
+    rang = False
+
     def ring(*_: object) -> None:
+        nonlocal rang
+        rang = True
         raise Hang
 
     handler = signal.signal(signal.SIGALRM, ring)
-    timer = signal.setitimer(signal.ITIMER_REAL, timeout)
+    timer = signal.setitimer(signal.ITIMER_REAL, timeout, 1.0)  # again, if the task catches it
     try:
-        yield
-    except Hang:
-        raise _hung(timeout) from None
+        with contextlib.suppress(Hang):
+            yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, *timer)
         signal.signal(signal.SIGALRM, handler)
+    if rang:
+        raise _hung(timeout)

@@ -1,22 +1,23 @@
 """The core's subcommands, and what is printed when work ends."""
 
 import argparse
+import re
 import shlex
-import statistics
 import textwrap
 from collections import defaultdict
 from pathlib import Path
 
 from evocore.cli.progress import RunDisplay, SweepDisplay
+from evocore.config.compose import registry_for
 from evocore.config.overrides import Overrides
 from evocore.config.request import Request
 from evocore.errors import EvocoreError, UsageError
 from evocore.registry import Registry
 from evocore.runs import evaluation
 from evocore.runs.folder import Run, find_runs
-from evocore.runs.launch import Launcher, launch
-from evocore.runs.runner import as_arguments, proceed
-from evocore.runs.signals import Interrupted, resume_command
+from evocore.runs.launch import launch
+from evocore.runs.launcher import Launcher
+from evocore.runs.runner import proceed
 from evocore.runs.sweep import Sweep
 
 
@@ -33,8 +34,8 @@ def resume(arguments: list[str]) -> None:
     options = parser_for("resume", resume.__doc__).parse_args(arguments)
     overrides = Overrides(options.overrides)
     if index := Sweep.read_index(options.folder):
-        launcher, overrides.launcher = Launcher(overrides.launcher), []
-        _finish(Sweep.reopen(options.folder, index, Request(overrides.single())), launcher)
+        launcher = Launcher(overrides.launcher)
+        _finish(Sweep.reopen(options.folder, index, overrides), launcher)
         return
     request, display = Request(overrides.single()), RunDisplay()
     run = proceed(Run(options.folder), request, [display])
@@ -44,27 +45,23 @@ def resume(arguments: list[str]) -> None:
 
 
 def evaluate(arguments: list[str]) -> None:
-    """Score champions on the same fresh episodes (episodes=100), optionally with other env.* values."""
+    """Score champions on the same fresh episodes (episodes=100), with any env.* changed."""
     options = parser_for("evaluate", evaluate.__doc__).parse_args(arguments)
-    runs = [run for run in find_runs([options.folder]) if (run.path / "champion.json").is_file()]
+    folder = options.folder
+    runs = [run for run in find_runs([folder]) if (run.path / "champion.json").is_file()]
     if not runs:
-        raise UsageError(f"No run in {options.folder} has a champion yet. Resume it first.")
-    index = Sweep.read_index(options.folder)
-    names = (
-        {options.folder / folder: job.name for folder, job in index.jobs.items()} if index else {}
-    )
+        raise UsageError(f"No run in {folder} has a champion yet. Resume it first.")
+    index = Sweep.read_index(folder)
+    names = {folder / name: job.name for name, job in index.jobs.items()} if index else {}
     groups = defaultdict(list)
     for run, result in zip(runs, evaluation.evaluate(runs, *options.overrides), strict=True):
-        words = names.get(run.path, str(run.path)).split(" ")
-        groups[" ".join(w for w in words if not w.startswith("seed="))].append(result)
+        groups[re.sub(r" ?\bseed=\d+$", "", names.get(run.path, str(run.path)))].append(result)
     for name, results in groups.items():
-        mean = statistics.fmean(result["fitness"] for result in results)
-        size = (
-            f"{len(results)} champions, " * (len(results) > 1)
-            + f"{results[0]['episodes']} episodes"
-        )
-        print(f"{mean:12.6g}  {name or options.folder} ({size})")
-    print(f"Saved for: python -m evocore report {shlex.quote(str(options.folder))}")
+        mean = sum(result["fitness"] for result in results) / len(results)
+        champions, episodes = len(results), results[0]["episodes"]
+        size = f"{champions} champions, " * (champions > 1) + f"{episodes} episode"
+        print(f"{mean:12.6g}  {name or folder} ({size}{'s' * (episodes > 1)})")
+    print(f"Saved for: python -m evocore report {shlex.quote(str(folder))}")
 
 
 def sweep(overrides: Overrides) -> None:
@@ -82,14 +79,12 @@ def conclude(run: Run, request: Request) -> None:
     )
     if summary["solved_at"] is not None:
         print(f"Solved after {summary['solved_at']:,} evaluations.")
-    fresh = f" over {summary['champion_episodes']} fresh episodes" * bool(
-        summary["champion_episodes"]
-    )
+    episodes = summary.pop("champion_episodes", 0)
+    fresh = f" over {episodes} fresh episodes" if episodes else ""
     for key, value in summary.items():
-        if key.startswith("champion_") and key != "champion_episodes":
-            print(
-                f"{key.replace('_', ' ').capitalize()}: {'failed' if value is None else f'{value:.6g}'}{fresh}"
-            )
+        if key.startswith("champion_"):
+            figure = "failed" if value is None else f"{value:.6g}"
+            print(f"{key.replace('_', ' ').capitalize()}: {figure}{fresh}")
     _point_onward(run.path, request.registry, ("report", "replay", "evaluate", "export"))
 
 
@@ -101,23 +96,23 @@ def _point_onward(folder: Path, registry: Registry, names: tuple[str, ...]) -> N
 
 
 def _finish(sweep: Sweep, launcher: Launcher) -> None:
-    again = resume_command(sweep.path, *as_arguments(sweep.code))
-    try:
-        with SweepDisplay() as display:
-            failures = launch(sweep, launcher, display.show)
-    except Interrupted as interrupt:
-        raise Interrupted(interrupt.number, again) from None
-    total, registry = len(sweep.values), Registry()
+    with SweepDisplay() as display:
+        failures = launch(sweep, launcher, display.show)
+    total, problems = len(sweep.values), []
     print(f"{total - len(failures):,} of {total:,} jobs have finished.")
     if len(failures) < total:
-        if sweep.index.study:
-            registry.manager.hook.evocore_study_finished(folder=sweep.path)
+        registry = registry_for(next(iter(sweep.values.values())))
+        try:
+            if sweep.index.study:
+                registry.manager.hook.evocore_study_finished(folder=sweep.path)
+        except EvocoreError as error:  # it must not hide the jobs' own failures
+            problems.append(str(error))
         _point_onward(sweep.path, registry, ("report", "evaluate"))
     if failures:
-        lines = [
-            f"{sweep.run(folder).path} ({sweep.index.jobs[folder].name}):\n{textwrap.indent(error, '  ')}"
-            for folder, error in failures.items()
-        ]
-        raise EvocoreError(
-            "\n".join([f"{len(failures)} failed.", *lines, f"To retry them: {again}"])
-        )
+        problems.append(f"{len(failures):,} failed.")
+        for folder, reason in failures.items():
+            job = f"{sweep.run(folder).path} {sweep.index.jobs[folder].name}".rstrip()
+            problems.append(f"{job}:\n{textwrap.indent(reason, '  ')}")
+        problems.append(f"To retry them: {sweep.resume_command()}")
+    if problems:
+        raise EvocoreError("\n".join(problems))

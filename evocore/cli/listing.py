@@ -2,13 +2,15 @@
 
 import argparse
 import inspect
-import json
 import textwrap
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+import attrs
+
 from evocore import files
 from evocore.config.compose import GROUPS
+from evocore.config.overrides import typed
 from evocore.config.request import Request
 from evocore.errors import UsageError, suggest
 from evocore.experiment import RunSettings
@@ -23,8 +25,9 @@ def show(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("python -m evocore list", description=show.__doc__)
     parser.add_argument("words", nargs="*", metavar="NAME", help="a group, a name or plugins=[...]")
     words = parser.parse_args(arguments).words
-    registry = Request.parse([word for word in words if "=" in word]).registry
-    wanted = {word for word in words if "=" not in word}
+    plugins = [word for word in words if word.startswith("plugins=")]
+    registry = Request.parse(plugins).registry
+    wanted = {word.rstrip("=").rpartition("=")[2] for word in words if word not in plugins}
     names = {*KINDS, *(name for kind in KINDS for name in registry.options(kind))}
     for word in sorted(wanted - names):
         raise UsageError(f"Nothing is called '{word}'. {suggest(word, names)}")
@@ -45,27 +48,18 @@ def show_help() -> None:
     """Prints `--help`."""
     registry = Registry()
     commands = registry.offers["command"]
-    print(
-        Path(__file__)
-        .with_name("help.txt")
-        .read_text("utf-8")
-        .format(
-            **{
-                group: textwrap.fill(
-                    " | ".join(registry.options(group)), 94, subsequent_indent="     "
-                )
-                for group in ("algo", "env")
-            },
-            settings="\n".join(
-                f"  {name:<19} {about(field).doc}"
-                for name, field in settings_of(RunSettings).items()
-            ),
-            commands="\n".join(
-                f"  {name:<19} {_first_line(commands[name][0].value)}" for name in sorted(commands)
-            ),
-        ),
-        end="",
-    )
+    choices = {
+        group: textwrap.fill(" | ".join(registry.options(group)), 94, subsequent_indent="     ")
+        for group in ("algo", "env")
+    }
+    settings = {name: about(field).doc for name, field in settings_of(RunSettings).items()}
+    summaries = {name: _first_line(commands[name][0].value) for name in sorted(commands)}
+    template = Path(__file__).with_name("help.txt").read_text("utf-8")
+    print(template.format(**choices, settings=_table(settings), commands=_table(summaries)), end="")
+
+
+def _table(lines: dict[str, str]) -> str:
+    return "\n".join(f"  {name:<19} {text}" for name, text in lines.items())
 
 
 def _show_option(kind: str, name: str, offers: list[Offer], registry: Registry) -> None:
@@ -85,7 +79,7 @@ def _show_option(kind: str, name: str, offers: list[Offer], registry: Registry) 
 
 def _default(field: Any) -> str:
     value = field.default.factory() if hasattr(field.default, "factory") else field.default
-    return json.dumps(plain(value), separators=(",", ":")).replace('"', "")
+    return "?" if value is attrs.NOTHING else typed(plain(value))
 
 
 def _facts(field: Any) -> str:
@@ -93,9 +87,7 @@ def _facts(field: Any) -> str:
     kind = get_args(field.type)[0] if get_origin(field.type) is list else field.type
     if get_origin(kind) is Literal:
         notes.append(" | ".join(map(str, get_args(kind))))
-    if facts.low is not None:
-        notes.append(f"{facts.low:g} to {facts.high:g}")
-    notes += ["changeable"] * facts.changeable
+    notes += [facts.span] * bool(facts.span) + ["changeable"] * facts.changeable
     return facts.doc + f" ({'; '.join(notes)})" * bool(notes)
 
 

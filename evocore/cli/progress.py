@@ -16,8 +16,8 @@ class Display:
 
     def __init__(self) -> None:
         self._live: Any = None
-        self._started = self._shown = time.monotonic()
-        self._first: float | None = None
+        self._shown = time.monotonic()
+        self._marks: dict[float, float] = {}  # the first two shares seen, and when
         self._tenth = -1
         self._terminal = sys.stdout.isatty()
 
@@ -28,7 +28,9 @@ class Display:
         self.close()
 
     def due(self, share: float) -> bool:
-        """Whether it is time to show this share of the work."""
+        """Notes the share of the work that is done. Returns whether it is time to show it."""
+        if len(self._marks) < 2:
+            self._marks.setdefault(share, time.monotonic())
         waited = time.monotonic() - self._shown
         if self._terminal:
             return waited > 0.1 or share >= 1.0 or self._live is None
@@ -37,10 +39,10 @@ class Display:
     def update(self, share: float, note: str) -> None:
         """Shows the share of the work that is done, with the time left."""
         now = self._shown = time.monotonic()
-        if self._first is None:  # start-up and compilation say nothing about the pace
-            self._first, self._started = share, now
-        if self._first < share < 1.0:
-            left = round((now - self._started) * (1.0 - share) / (share - self._first))
+        # Kernels compile in the first two generations or the first job, so the pace counts after.
+        first, since = max(self._marks.items())
+        if first < share < 1.0:
+            left = round((now - since) * (1.0 - share) / (share - first))
             note += f"  {left // 60}:{left % 60:02} left"
         self._tenth = int(share * LINES)
         if not self._terminal:

@@ -1,28 +1,34 @@
 """Builds an `Experiment` from a whole configuration, checking every part of it."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import attrs
 
-from evocore.errors import UsageError
+from evocore.config.overrides import look_up
+from evocore.errors import UsageError, suggest
 from evocore.experiment import ROLES, Experiment, RunSettings
 from evocore.registry import Registry
 from evocore.roles import Component
-from evocore.settings import About, about, create, settings_of, values_of
+from evocore.settings import About, about, create, settings_of
+
+Given = dict[str, Component]
+"""Components that were made in Python, by role. Each brings its own class."""
 
 
-def build(
-    config: dict[str, Any], registry: Registry, given: dict[str, Component] | None = None
-) -> Experiment:
-    """The experiment that `config` describes. A component in `given` brings its own class."""
-    parts, names = {}, {}
-    for role, name, kind, values in _roles(config, registry, given or {}):
-        names[role], parts[role] = name, create(kind, values, f"{role}.")
+def build(config: dict[str, Any], registry: Registry, given: Given) -> Experiment:
+    """The experiment that `config` describes."""
     top = {key: value for key, value in config.items() if key not in (*ROLES, "presets")}
+    roles = list(_roles(config, registry, given))
+    known = documented(config, registry, given)
+    for key in [*top, *(f"{role}.{name}" for role, _, values in roles for name in values)]:
+        if key not in known:
+            _refuse_key(str(key), look_up(config, str(key)), list(known), config, registry)
     settings = create(RunSettings, top, "")
     for name in settings.observers:
         registry.get("observer", name)
+    parts = {role: create(kind, values, f"{role}.") for role, kind, values in roles}
+    names = {role: config[role]["name"] for role in ROLES}
     return Experiment(settings, **parts, names=names, presets=config.get("presets", {}))
 
 
@@ -34,26 +40,49 @@ def describe(role: str, component: Component, registry: Registry) -> dict[str, A
             f"{role}= takes a component, such as evocore.Function(...), not {component!r}."
         )
     known = (name for name, offers in registry.offers[role].items() if offers[0].value is kind)
-    values = {name: getattr(component, name) for name in values_of(component)}
+    values = {name: getattr(component, name) for name in settings_of(kind)}
     return {"name": next(known, kind.__qualname__)} | values
 
 
-def documented(
-    config: dict[str, Any], registry: Registry, given: dict[str, Component]
-) -> dict[str, About]:
+def documented(config: dict[str, Any], registry: Registry, given: Given) -> dict[str, About]:
     """Every setting that `config` can hold, by key."""
     found = {name: about(field) for name, field in settings_of(RunSettings).items()}
-    for role, _, kind, _ in _roles(config, registry, given):
+    for role, kind, _ in _roles(config, registry, given):
         found |= {f"{role}.{name}": about(field) for name, field in settings_of(kind).items()}
     return found
 
 
 def _roles(
-    config: dict[str, Any], registry: Registry, given: dict[str, Component]
-) -> Iterator[tuple[str, str, type[Any], dict[str, Any]]]:
+    config: dict[str, Any], registry: Registry, given: Given
+) -> Iterator[tuple[str, type[Any], dict[str, Any]]]:
     for role in ROLES:
-        if not (isinstance(config.get(role), dict) and isinstance(config[role].get("name"), str)):
+        if not isinstance(look_up(config, f"{role}.name"), str):
             raise UsageError(f"The configuration has no {role}.name. Choose one with {role}=NAME.")
         values = dict(config[role])
         name = values.pop("name")
-        yield role, name, type(given[role]) if role in given else registry.get(role, name), values
+        yield role, type(given[role]) if role in given else registry.get(role, name), values
+
+
+def _refuse_key(
+    key: str, value: Any, known: list[str], config: dict[str, Any], registry: Registry
+) -> NoReturn:
+    """Points to the same name under another role or component, or else to the nearest key."""
+    role = key.rpartition(".")[0]
+    while not role and isinstance(value, dict) and value:  # as in algo.threshold=1
+        inner, value = next(iter(value.items()))
+        key = f"{key}.{inner}"
+    name = key.rpartition(".")[2]
+    owners = [
+        f"{role}={option}"
+        for option, offers in sorted(registry.offers[role].items())
+        if name in settings_of(offers[0].value)
+    ]
+    if elsewhere := [other for other in known if other.rpartition(".")[2] == name]:
+        hint = f"Did you mean '{elsewhere[0]}'?"
+    elif owners:
+        hint = f"It belongs to {' or '.join(owners)}."
+    else:
+        near = [other for other in known if not role or other.startswith(f"{role}.")]
+        hint = suggest(key, near or known if role else [*near, *ROLES, "algo", "study"])
+    where = f" in {role}={config[role]['name']}" if role else ""
+    raise UsageError(f"{key}: no such setting{where}. {hint}")

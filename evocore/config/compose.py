@@ -1,5 +1,6 @@
 """Composes presets and named options with Hydra, then applies the user's values."""
 
+from types import ModuleType
 from typing import Any
 
 import yaml
@@ -13,26 +14,28 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evocore.config.overrides import assign
-from evocore.errors import UsageError, suggest
+from evocore.errors import UsageError
 from evocore.experiment import ROLES, RunSettings
 from evocore.registry import Registry
-from evocore.settings import create, settings_of
+from evocore.settings import create
 
 GROUPS = ("algo", *ROLES)
 BUDGETS = ("generations", "evaluations")
 
 
-def registry_for(values: dict[str, Any]) -> Registry:
-    """The installed plugins, and those that `plugins=` names."""
-    return Registry(create(RunSettings, {"plugins": values.get("plugins", [])}, "").plugins)
+def registry_for(values: dict[str, Any], *modules: ModuleType) -> Registry:
+    """The installed plugins, and those that `plugins=` names. `modules` need no import."""
+    named = create(RunSettings, {"plugins": values.get("plugins", [])}, "").plugins
+    by_name = {module.__name__: module for module in modules}
+    return Registry([by_name.get(name, name) for name in named])
 
 
 def with_values(config: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
     """Applies the user's values. A budget among them replaces every budget in `config`."""
     for key in values:
         head = key.split(".")[0]
-        if head not in (known := [*settings_of(RunSettings), *ROLES]):
-            raise UsageError(f"{key}: no such setting. {suggest(head, [*known, 'algo', 'study'])}")
+        if head == "presets":
+            raise UsageError(f"{key}: no such setting. Choose presets with algo= and env=.")
         if head in ROLES and key == f"{head}.name":
             raise UsageError(f"{key}: choose the component with {head}={values[key]}.")
     if any(values.get(key) is not None for key in BUDGETS):
@@ -74,22 +77,29 @@ class Composer:
         for folder in self.registry.config_dirs:
             search_path.prepend("evocore", f"file://{folder}", SearchPathQuery(provider="schema"))
         self._store_components()
+        loader = ConfigLoaderImpl(search_path)
         try:
-            composed = ConfigLoaderImpl(search_path).load_configuration(
-                "config", chosen, RunMode.RUN
-            )
+            self._refuse_clashes(loader, chosen)
+            composed = loader.load_configuration("config", chosen, RunMode.RUN)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
             group, _, name = (getattr(error, "missing_cfg_file", None) or "").rpartition("/")
             if (kind := "env" if group == "task" else group) in GROUPS:
                 self.registry.get(kind, name)
             raise UsageError(f"Cannot compose {' '.join(chosen)}: {error}") from None
         choices = composed.hydra.runtime.choices
-        for group in GROUPS:
-            self.registry.only(group, choices[group], self.registry.options(group))
         config: Any = OmegaConf.to_container(
             OmegaConf.masked_copy(composed, [str(k) for k in composed if k != "hydra"])
         )
         return dict(config, presets={group: choices[group] for group in ("algo", "env")})
+
+    def _refuse_clashes(self, loader: ConfigLoaderImpl, chosen: list[str]) -> None:
+        """Hydra would take the first of two rivals, even for an option that another extends."""
+        options = {group: self.registry.options(group) for group in (*GROUPS, "task")}
+        if any(len(offers) > 1 for group in options.values() for offers in group.values()):
+            for used in loader.compute_defaults_list("config", chosen, RunMode.RUN).defaults:
+                group, _, name = (used.config_path or "").rpartition("/")
+                if name in options.get(group, {}):
+                    self.registry.only("env" if group == "task" else group, name, options[group])
 
     def _store_components(self) -> None:
         """Makes each component an option of its group. Tasks are the group `task`."""

@@ -4,11 +4,12 @@ import copy
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import QuotedString, RangeSweep
+from hydra.core.override_parser.types import Quote, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from evocore.errors import UsageError
@@ -41,7 +42,8 @@ class Overrides:
         for key, values in self.choices.items():
             if len(values) > 1:
                 raise UsageError(
-                    f"{key} has several values. Add -m to sweep, or write a list [a,b]."
+                    f"{key} has several values. Add -m to sweep, or write a list as [a,b]. "
+                    "Numbers take no commas."
                 )
         if self.launcher:
             raise UsageError(f"{self.launcher[0]}: launcher settings apply to sweeps. Add -m.")
@@ -84,6 +86,32 @@ def assign(config: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
     return config
 
 
+def look_up(config: dict[str, Any], key: str, default: Any = None) -> Any:
+    """The value at a dotted key."""
+    node: Any = config
+    for part in key.split("."):
+        if not (isinstance(node, dict) and part in node):
+            return default
+        node = node[part]
+    return node
+
+
+def as_arguments(values: dict[str, Any]) -> list[str]:
+    """Settings as the user would type them."""
+    return [f"{key}={value if key in VERBATIM else typed(value)}" for key, value in values.items()]
+
+
+def typed(value: Any) -> str:
+    """A value in Hydra's grammar."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(typed, value))}]"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{typed(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, str) and not re.fullmatch(r"[\w./:+@%*?|-]+", value, re.ASCII):
+        return QuotedString(value, Quote.single).with_quotes()
+    return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
+
+
 @functools.cache
 def _parser() -> OverridesParser:
     return OverridesParser.create()
@@ -92,14 +120,16 @@ def _parser() -> OverridesParser:
 def _parse(argument: str) -> tuple[str, list[Any]]:
     key, equals, text = argument.lstrip("+").partition("=")
     if not (equals and key) or key.startswith("~"):
-        raise UsageError(f"'{argument}' is not of the form key=value. See --help.")
+        raise UsageError(f"'{argument}' is not of the form key=value, with no spaces. See --help.")
     if key in VERBATIM:
+        if not text:
+            raise UsageError(f"{key}: give it a value, or leave it out.")
         quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
         return key, [None if text == "null" else text[1:-1] if quoted else text]
     try:
         override = _parser().parse_override(argument)
     except HydraException:
-        if not set(text) & set("[]{}'\",") and not text.partition("(")[0].isidentifier():
+        if not re.search(r"""[][{}'",]|^\w+\(""", text):
             return key, [text]  # a path with characters that Hydra's grammar lacks
         raise UsageError(
             f"Cannot read '{argument}'. Write a list as [a,b], a sweep as a,b or range(3), and "

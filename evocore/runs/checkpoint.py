@@ -4,7 +4,7 @@ import io
 import logging
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import attrs
 import msgspec
@@ -28,7 +28,7 @@ class Header(msgspec.Struct):
     progress: Progress
     rng: dict[str, Any]
     identity: dict[str, Any]  # the settings that decide the results
-    metrics_bytes: int  # how much of metrics.csv belongs to it
+    metrics_bytes: Annotated[int, msgspec.Meta(ge=0)]  # how much of metrics.csv belongs to it
     seconds: float
 
 
@@ -45,15 +45,13 @@ class Checkpoint:
         for key, saved in self.header.identity.items():
             if identity.get(key, saved) != saved:
                 raise UsageError(
-                    f"{self.path} was saved with {key}={saved}, but config.yaml now has "
+                    f"{self.path} was saved with {key}={saved}, but that is now "
                     f"{identity[key]}. Change it back, or start a new run."
                 )
         parts = evolution.experiment
         try:
-            evolution.progress, evolution.rng.bit_generator.state = (
-                self.header.progress,
-                self.header.rng,
-            )
+            evolution.progress = self.header.progress
+            evolution.rng.bit_generator.state = self.header.rng
             if parts.apply(evolution.progress.scheduled):
                 for _, component in parts.components():
                     component.task_changed()
@@ -61,15 +59,29 @@ class Checkpoint:
                 component.set_state(under(f"{role}/", self.arrays))
             for name in ("population", "records", "candidates"):
                 if (arrays := under(f"{name}/", self.arrays)) or name != "candidates":
-                    setattr(evolution, name, Population.from_arrays(arrays))
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+                    setattr(evolution, name, _population(arrays, evolution.records))
+        except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise _damaged(self.path, error) from None
+
+
+def _population(arrays: dict[str, Array], like: Population) -> Population:
+    """Stored rows, whose arrays must be typed and shaped as the loop's own."""
+    found = Population.from_arrays(arrays)
+    for name in ("ids", "fitness", "behaviour", "score", "challenges"):
+        theirs, ours = getattr(found, name), getattr(like, name)
+        if (theirs.dtype, theirs.shape[1:]) != (ours.dtype, ours.shape[1:]):
+            raise ValueError(f"its {name} has type {theirs.dtype} and shape {theirs.shape}")
+    if (found.genomes.ndim, found.parents.ndim) != (2, 2) or found.parents.dtype != np.int64:
+        raise ValueError("its genomes or parents are not tables")
+    return found
 
 
 def identity_of(evolution: Evolution, config: dict[str, Any]) -> dict[str, Any]:
     """The settings in `config` that a checkpoint depends on."""
     parts = evolution.experiment
     found = {f"{role}.name": config[role]["name"] for role in ROLES}
+    # A task's code can change under the same settings, and genomes fit only these sizes.
+    found |= {"inputs": parts.task.observation.size, "outputs": parts.task.action.size}
     for role, part in [("", parts.settings), *parts.components()]:
         values = config[role] if role else config
         for name, field in settings_of(type(part)).items():
@@ -136,5 +148,5 @@ def read(path: Path) -> Checkpoint:
 def _damaged(path: Path, error: Exception) -> UsageError:
     return UsageError(
         f"{path} is damaged ({type(error).__name__}: {error}). The run's other files are intact. "
-        "Restore it from a copy, or delete it: resume then repeats the run from its start."
+        "Restore it from a copy, or delete it: resume then repeats the lost generations."
     )

@@ -10,14 +10,13 @@ import numpy as np
 from evocore import files
 from evocore.compiled.randomness import episode_keys
 from evocore.config.compose import Composer
-from evocore.config.overrides import assign
+from evocore.config.overrides import as_arguments, assign, look_up
 from evocore.config.request import Request
 from evocore.errors import UsageError
 from evocore.experiment import Experiment
 from evocore.loop import Stream
 from evocore.population import Array
 from evocore.runs.folder import Run
-from evocore.runs.runner import as_arguments, named_code
 from evocore.workers import Workers
 
 EPISODES = 100
@@ -47,11 +46,7 @@ def evaluate(runs: Sequence[Run], *overrides: str, **keywords: Any) -> Iterator[
             keys = fresh_keys(experiment).T  # a row an episode, to see their spread
             networks = run.champion.network.take(np.zeros(len(keys), np.int64))
             outcome = experiment.env.evaluate(networks, keys, workers)
-            silent = ("workers", "cluster", *named_code(experiment, request))
-            shown = {
-                key: value for key, value in sorted(request.values.items()) if key not in silent
-            }
-            name = " ".join(as_arguments(shown)) or "fresh episodes"
+            name = _name(run, experiment, request)
             result = {
                 "name": name,
                 "episodes": len(keys),
@@ -59,9 +54,8 @@ def evaluate(runs: Sequence[Run], *overrides: str, **keywords: Any) -> Iterator[
                 "deviation": float(outcome.fitness.std()),
                 "solved": float(outcome.solved.mean()),
             }
-            path = (
-                run.path / "evaluations" / f"{hashlib.sha256(name.encode()).hexdigest()[:12]}.json"
-            )
+            digest = hashlib.sha256(name.encode()).hexdigest()[:12]
+            path = run.path / "evaluations" / f"{digest}.json"
             with files.writing(path):
                 path.parent.mkdir(exist_ok=True)
             files.write_json(path, result, durable=False)
@@ -69,6 +63,15 @@ def evaluate(runs: Sequence[Run], *overrides: str, **keywords: Any) -> Iterator[
     finally:
         if workers:
             workers.close()
+
+
+def _name(run: Run, experiment: Experiment, request: Request) -> str:
+    """The overrides that make this a test of its own, unlike the run's code named again."""
+    code = request.code(experiment.config)
+    silent = ["workers", "cluster", "plugins"]
+    silent += [key for key, value in code.items() if look_up(run.config, key) == value]
+    shown = {key: value for key, value in sorted(request.values.items()) if key not in silent}
+    return " ".join(as_arguments(shown)) or "fresh episodes"
 
 
 def _stage(run: Run, request: Request, composer: Composer) -> Experiment:
@@ -87,8 +90,8 @@ def _stage(run: Run, request: Request, composer: Composer) -> Experiment:
     config = composer({"env": values.pop("env", "external"), "schedule": None, "population": 1})
     config["episodes"] = EPISODES
     if "env" not in request.values:
-        config["env"] = task["env"]
-        if task["env"].get("name") not in request.registry.offers["env"]:
+        config["env"] = task.get("env")
+        if str(look_up(task, "env.name")) not in request.registry.offers["env"]:
             config["plugins"] = stored.get("plugins", [])
     experiment = attrs.evolve(request, values=values).reopen(config, same_run=False)
     experiment.check_fits(champion, str(run.path))

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import itertools
 import os
 import shutil
 import time
@@ -20,8 +21,10 @@ from evocore.config.overrides import assign
 from evocore.errors import EvocoreError, UsageError
 from evocore.experiment import Experiment
 from evocore.policy import Policy, load_policy
+from evocore.runs.signals import resume_command
 
 FORMAT = 1
+LOCK_SECONDS = 1.5  # enough for the workers of a killed sweep to end
 RESULTS = ("config.yaml", "metrics.csv", "summary.json", "champion.json", "checkpoint.npz")
 
 
@@ -84,7 +87,9 @@ class Run:
 
     @property
     def metrics(self) -> list[dict[str, float]]:
-        """The whole rows of `metrics.csv`."""
+        """The whole rows of `metrics.csv`. There are none before the first checkpoint."""
+        if self.exists and not (self.path / "metrics.csv").exists():
+            return []
         text = files.read(self.path / "metrics.csv", "metrics").decode().rpartition("\n")[0]
         rows = csv.DictReader(io.StringIO(text))
         return [{key: float(value) for key, value in row.items()} for row in rows]
@@ -111,10 +116,12 @@ class Run:
             for key, source in sources.items():
                 (self.path / "inputs").mkdir(exist_ok=True)
                 shutil.copyfile(source, self.path / "inputs" / f"{key}{source.suffix}")
-        self.write_config(config or experiment.config, durable=False)
         inputs = {key: f"{key}{source.suffix}" for key, source in sources.items()}
         manifest = Manifest(FORMAT, experiment.task.fitness_bounds, inputs)
-        files.write_json(self.path / "run.json", manifest, durable=False)
+        with files.replacing(self.path / "run.json", durable=False) as file:
+            file.write(msgspec.json.encode(manifest) + b"\n")
+            file.flush()
+            self.write_config(config or experiment.config, durable=False)
 
     def write_config(self, config: dict[str, Any], *, durable: bool = True) -> None:
         """Replaces `config.yaml`."""
@@ -124,7 +131,7 @@ class Run:
 
     def discard(self) -> None:
         """Removes what `create` made, for a run that failed before it had any result."""
-        for key in self.manifest.inputs.values():
+        for key in self.manifest.inputs.values() if self.exists else ():
             (self.path / "inputs" / key).unlink()
         for name in ("run.json", ".lock", *RESULTS):
             (self.path / name).unlink(missing_ok=True)
@@ -136,7 +143,7 @@ class Run:
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Holds a folder for this process. The lock ends with the process, however that ends."""
-    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    lock = filelock.FileLock(folder / ".lock", timeout=LOCK_SECONDS)
     with files.writing(folder):
         try:
             lock.acquire()
@@ -155,9 +162,10 @@ def claim_folder(out: str | None, name: str) -> Path:
     if out is None:
         stem = f"runs/{time.strftime('%Y-%m-%d_%H-%M-%S')}_{name}"
         with files.writing(Path(stem)):
-            for attempt in range(10_000):
+            Path("runs").mkdir(exist_ok=True)
+            for attempt in itertools.count():
                 with contextlib.suppress(FileExistsError):
-                    (path := Path(f"{stem}_{attempt}" if attempt else stem)).mkdir(parents=True)
+                    (path := Path(f"{stem}_{attempt}" if attempt else stem)).mkdir()
                     return path
     path = Path(out or "").expanduser()
     refuse_results(path)
@@ -171,8 +179,10 @@ def refuse_results(path: Path) -> None:
     if any(os.path.exists(path / name) for name in ("run.json", "sweep.json")):
         raise UsageError(
             f"out: {path} already holds results. Choose another folder, or continue with: "
-            f"python -m evocore resume {path}"
+            + resume_command(path)
         )
+    if os.path.exists(files.partial_of(path / "run.json")):
+        return  # a run was killed as it wrote its config.yaml
     if os.path.isfile(path) or any(os.path.exists(path / name) for name in RESULTS):
         raise UsageError(f"out: a run would overwrite files at {path}. Choose another folder.")
 
@@ -184,7 +194,7 @@ def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
         manifests = sorted(path.rglob("run.json"), key=lambda p: (len(str(p)), p))
         if not manifests:
             raise UsageError(
-                f"There is no run in {path}. Name the folder that a run or sweep wrote."
+                f"There is no run in '{path}'. Name the folder that a run or sweep wrote."
             )
         found |= {file.parent.resolve(): Run(file.parent) for file in manifests}
     return list(found.values())

@@ -1,12 +1,13 @@
 """The observer that writes a run's metrics, checkpoints and results."""
 
+import contextlib
 import csv
 import io
 import os
 import platform
 import time
+from collections.abc import Iterable
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from evocore import files
@@ -30,8 +31,7 @@ class Recorder(Observer):
         self._metrics = run.path / "metrics.csv"
         self._length, earlier = 0, 0.0
         self._columns: list[str] = []
-        self._rows = io.StringIO()
-        self._writer = csv.writer(self._rows, lineterminator="\n")
+        self._rows = bytearray()  # those not yet written
         if saved := checkpoint.load(run.path):
             saved.restore(evolution, self._identity)
             self._length, earlier = saved.header.metrics_bytes, saved.header.seconds
@@ -41,7 +41,7 @@ class Recorder(Observer):
                     f"{self._metrics} is shorter than the checkpoint expects. Restore it from a "
                     "copy, or delete the checkpoint files: resume then repeats the run."
                 )
-            with self._metrics.open(newline="", encoding="utf-8") as file:
+            with self._metrics.open(newline="", encoding="utf-8", errors="replace") as file:
                 self._columns = next(csv.reader(file))
         self._origin = time.perf_counter() - earlier
         self._due = time.perf_counter() + evolution.experiment.settings.checkpoint_seconds
@@ -49,25 +49,18 @@ class Recorder(Observer):
     def generation_finished(self, evolution: Evolution, row: dict[str, float]) -> None:
         if not self._columns:
             self._columns = list(row)
-            self._writer.writerow(self._columns)
+            self._rows += _csv([self._columns])
         if list(row) != self._columns:
             odd = ", ".join(sorted(set(row) ^ set(self._columns))) or "their order"
             raise EvocoreError(f"A component's record() changed its columns during the run: {odd}.")
-        self._writer.writerow(row.values())
+        self._rows += _csv([row.values()])
         if time.perf_counter() >= self._due:
             self.save()
 
     def save(self) -> None:
         """Writes everything so far. The metrics go first, since a checkpoint refers to them."""
         started, evolution = time.perf_counter(), self._evolution
-        with files.writing(self._metrics), self._metrics.open("ab") as file:
-            file.truncate(self._length)  # rows past the last checkpoint, from before a kill
-            written = file.write(self._rows.getvalue().encode())
-            file.flush()
-            os.fsync(file.fileno())
-        self._length += written
-        self._rows.seek(0)
-        self._rows.truncate()
+        self._write_metrics()
         checkpoint.save(
             self._folder, evolution, self._identity, self._length, started - self._origin
         )
@@ -100,15 +93,31 @@ class Recorder(Observer):
         (self._folder / checkpoint.PREVIOUS).unlink(missing_ok=True)
         return summary
 
+    def close(self) -> None:
+        """After a failure, the rows since the last checkpoint show what led to it."""
+        if self._rows:
+            with contextlib.suppress(EvocoreError):
+                self._write_metrics()
+
+    def _write_metrics(self) -> None:
+        with files.writing(self._metrics), self._metrics.open("ab") as file:
+            file.truncate(self._length)  # rows past the last checkpoint, from before a kill
+            written = file.write(self._rows)
+            file.flush()
+            os.fsync(file.fileno())
+        self._length, self._rows = self._length + written, bytearray()
+
     def _write_tables(self) -> None:
         for _, component in self._evolution.experiment.components():
             for name, columns in component.tables().items():
-                text = io.StringIO()
                 rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-                csv.writer(text, lineterminator="\n").writerows([list(columns), *rows])
-                files.write(
-                    Path(self._folder, f"{name}.csv"), text.getvalue().encode(), durable=False
-                )
+                files.write(self._folder / f"{name}.csv", _csv([columns, *rows]), durable=False)
+
+
+def _csv(rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
 
 
 def cpu_type() -> str:

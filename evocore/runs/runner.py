@@ -2,15 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evocore import files
 from evocore.champion import crown
-from evocore.config.build import documented
 from evocore.config.compose import BUDGETS
+from evocore.config.overrides import as_arguments
 from evocore.config.request import Request
-from evocore.errors import EvocoreError, UsageError
+from evocore.errors import UsageError
 from evocore.experiment import Experiment
 from evocore.loop import Evolution
 from evocore.roles import Observer
@@ -18,6 +19,8 @@ from evocore.runs.folder import Run, claim_folder, locked, refuse_results
 from evocore.runs.recorder import Recorder
 from evocore.runs.signals import Interrupted, Signals, handled, resume_command
 from evocore.workers import Workers
+
+ENDINGS = (*BUDGETS, "stop_when_solved")  # the settings that say when a run ends
 
 
 def run(*overrides: str, watch: Sequence[Observer] = (), **keywords: Any) -> Run:
@@ -36,7 +39,7 @@ def run(*overrides: str, watch: Sequence[Observer] = (), **keywords: Any) -> Run
 def resume(
     folder: str | os.PathLike[str], *overrides: str, watch: Sequence[Observer] = (), **keywords: Any
 ) -> Run:
-    """Continues a run, or with a larger budget extends a finished one. Arguments are as in `run`."""
+    """Continues a run, or extends a finished one to a larger budget. Arguments are as in `run`."""
     return proceed(Run(folder), Request.parse(overrides, **keywords), watch)
 
 
@@ -49,13 +52,12 @@ def start(*overrides: str, **keywords: Any) -> Evolution:
 
 def begin(experiment: Experiment, request: Request, watch: Sequence[Observer]) -> Run:
     """Makes a folder for a new experiment, and runs it."""
-    name = "_".join(experiment.presets.values())
-    new = Run(claim_folder(experiment.settings.out, name))
+    name = re.sub(r"[^\w.-]+", "_", "_".join(map(str, experiment.presets.values())))
+    new, evolution = Run(claim_folder(experiment.settings.out, name)), Evolution(experiment)
     with locked(new.path):
         refuse_results(new.path)  # another process may have got here first
-        new.create(experiment)
-        evolution = Evolution(experiment)
         try:
+            new.create(experiment)
             _drive(new, evolution, Recorder(new, evolution), request, watch)
         except Exception:
             if evolution.progress.generation == 0:
@@ -67,7 +69,7 @@ def begin(experiment: Experiment, request: Request, watch: Sequence[Observer]) -
 def proceed(stored: Run, request: Request, watch: Sequence[Observer]) -> Run:
     """Continues a stored run, unless it has finished and its budget still says so."""
     if not stored.exists:
-        raise UsageError(f"There is no run in {stored.path}. Name the folder that a run wrote.")
+        raise UsageError(f"There is no run in '{stored.path}'. Name the folder that a run wrote.")
     if "out" in request.values:
         raise UsageError("out: a run goes on in its own folder. Copy the folder to keep both.")
     with locked(stored.path):
@@ -75,10 +77,12 @@ def proceed(stored: Run, request: Request, watch: Sequence[Observer]) -> Run:
         evolution = Evolution(request.reopen(local, same_run=True))
         changed = {
             key: evolution.experiment.config[key]
-            for key in (*BUDGETS, "stop_when_solved", "label")
-            if evolution.experiment.config[key] != local.get(key)
+            for key in (*ENDINGS, "label")
+            if key in local and evolution.experiment.config[key] != local[key]
         }
-        if stored.finished and not changed:
+        if stored.finished and not changed.keys() & ENDINGS:
+            if changed:
+                stored.write_config(stored.config | changed)
             return stored
         recorder = Recorder(stored, evolution)
         if stored.finished and evolution.finished:
@@ -92,47 +96,27 @@ def proceed(stored: Run, request: Request, watch: Sequence[Observer]) -> Run:
     return stored
 
 
-def named_code(experiment: Experiment, request: Request) -> dict[str, Any]:
-    """The settings that name code, which `resume` must be given again."""
-    found = {}
-    for key, facts in documented(experiment.config, request.registry, request.given).items():
-        role, _, name = key.rpartition(".")
-        value = (experiment.config[role] if role else experiment.config).get(name)
-        if facts.names_code and facts.names_code(value):
-            found[key] = value
-    return found
-
-
-def as_arguments(values: dict[str, Any]) -> list[str]:
-    """Settings as the user would type them."""
-    return [
-        f"{key}=[{','.join(map(str, value))}]" if isinstance(value, list) else f"{key}={value}"
-        for key, value in values.items()
-    ]
-
-
 def _drive(
     run: Run, evolution: Evolution, recorder: Recorder, request: Request, watch: Sequence[Observer]
 ) -> None:
     settings, signals = evolution.experiment.settings, Signals()
-    named = [request.registry.get("observer", name)() for name in settings.observers]
-    observers: list[Observer] = [recorder, *named, *watch]
+    observers = [*(request.registry.get("observer", name)() for name in settings.observers), *watch]
     with contextlib.ExitStack() as stack:
         stack.enter_context(handled(signals))
+        stack.callback(recorder.close)
         workers = stack.enter_context(Workers(settings.workers, settings.cluster))
-        for observer in observers:
-            observer.run_started(evolution, run.path)
-            stack.callback(observer.close)
         try:
+            for observer in observers:
+                observer.run_started(evolution, run.path)
+                stack.callback(observer.close)
             _loop(evolution, workers, observers, signals, recorder)
             recorder.save()
-            signals.allow()
-            champion, figures = crown(evolution, workers)
-            signals.safe = False
+            with signals:
+                champion, figures = crown(evolution, workers)
         except (KeyboardInterrupt, SystemError):  # numba wraps an interrupt that it meets
             if not signals.received:
                 raise
-            again = as_arguments(named_code(evolution.experiment, request))
+            again = as_arguments(request.code(evolution.experiment.config))
             raise Interrupted(signals.received, resume_command(run.path, *again)) from None
         summary = recorder.finish(champion, figures, request.registry.versions)
         for observer in observers:
@@ -146,19 +130,25 @@ def _loop(
     signals: Signals,
     recorder: Recorder,
 ) -> None:
+    @contextlib.contextmanager
+    def saving_on_failure() -> Iterator[None]:
+        """For the stretches that change no state, which is therefore whole."""
+        try:
+            yield
+        except BaseException:
+            if evolution.progress.generation:
+                recorder.save()
+            raise
+
     stopped = False
     while not (stopped or evolution.finished):
         networks = evolution.ask().networks
-        try:
-            signals.allow()
+        with saving_on_failure(), signals:
             outcome = evolution.evaluate(networks, workers)
-            signals.safe = False
-        except (KeyboardInterrupt, SystemError, EvocoreError):
-            signals.safe = False
-            recorder.save()  # evaluation changes no state, so this is a whole one
-            raise
         row = evolution.tell(
             outcome.fitness, outcome.behaviour, solved=outcome.solved, steps=outcome.steps
         )
-        for observer in observers:
-            stopped |= bool(observer.generation_finished(evolution, row))
+        recorder.generation_finished(evolution, row)
+        with saving_on_failure():
+            for observer in observers:
+                stopped |= bool(observer.generation_finished(evolution, row))

@@ -4,13 +4,16 @@ import contextlib
 import shlex
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+PATIENCE = 2.0  # seconds after which a second signal stops waiting for a moment to save
+
 
 class Interrupted(KeyboardInterrupt):
-    """A signal stopped the work in `folder`, which is saved."""
+    """A signal stopped the work, and `command` continues it."""
 
     def __init__(self, number: int, command: str = "") -> None:
         super().__init__(f"Stopped and saved. To go on: {command}")
@@ -23,23 +26,32 @@ def resume_command(folder: Path, *extra: str) -> str:
 
 
 class Signals:
-    """Notes a signal, and raises it at once only while `safe` is set."""
+    """Notes a signal, and raises it inside `with`, or at once if the user insists.
+
+    A `with` block must change no state, so that it can be abandoned.
+    """
 
     def __init__(self) -> None:
         self.received = 0
-        self.safe = False
+        self._safe = False
+        self._first = 0.0
 
     def __call__(self, number: int, _: object) -> None:
-        self.received = number
-        if self.safe:
-            self.safe = False
+        if not self.received:
+            self.received, self._first = number, time.monotonic()
+        if self._safe or time.monotonic() - self._first > PATIENCE:
+            self._safe, self._first = False, time.monotonic()
             raise Interrupted(number)
 
-    def allow(self) -> None:
-        """Starts a stretch that changes no state, and so may be abandoned."""
-        self.safe = True
+    def __enter__(self) -> None:
+        self._safe = True
         if self.received:
-            self(self.received, None)
+            self.__exit__()
+
+    def __exit__(self, *exception: object) -> None:
+        self._safe = False
+        if self.received:  # even if a task caught the interrupt, since its result is then suspect
+            raise Interrupted(self.received) from None
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
-"""A sweep's folder: `sweep.json`, and a run for each job. Every job is checked before any starts."""
+"""A sweep's folder: `sweep.json`, and a run for each job. All are checked before any starts."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,16 @@ import msgspec
 
 from evocore import files
 from evocore.config.build import build, documented
-from evocore.config.compose import BUDGETS, Composer, registry_for
-from evocore.config.overrides import Overrides, combinations
+from evocore.config.compose import Composer, registry_for
+from evocore.config.overrides import Overrides, as_arguments, assign, combinations, look_up, typed
 from evocore.config.request import Request
 from evocore.errors import UsageError
 from evocore.experiment import Experiment, RunSettings
 from evocore.runs.folder import Run, claim_folder, locked
-from evocore.runs.runner import as_arguments, named_code
-from evocore.runs.study import Study
-from evocore.settings import create, flatten
+from evocore.runs.runner import ENDINGS
+from evocore.runs.signals import resume_command
+from evocore.runs.study import Choices, Study
+from evocore.settings import flatten
 
 FORMAT = 1
 
@@ -43,8 +45,8 @@ class Sweep:
     def __init__(self, path: Path, index: Index) -> None:
         self.path, self.index = path, index
         self.values: dict[str, dict[str, Any]] = {}  # by folder: the jobs to run
-        self.code: dict[str, Any] = {}  # what `resume` must be given again
         self.extend = False  # whether finished jobs may have more to do
+        self._code: dict[str, dict[str, None]] = {}  # key → the code that jobs name, as typed
 
     @staticmethod
     def read_index(path: Path) -> Index | None:
@@ -61,47 +63,27 @@ class Sweep:
     def plan(cls, overrides: Overrides) -> "Sweep":
         """Checks a new sweep, or a study that may have run before, and makes its folders."""
         out, name = overrides.pop("out"), overrides.pop("study")
-        index, checker = Index(FORMAT, {}), _Checker()
+        index, choices, before = Index(FORMAT, {}), overrides.choices, None
         if name is None:
-            jobs = {str(i): values for i, values in enumerate(combinations(overrides.choices))}
+            jobs = list(_grid(choices))
         else:
-            plugins = {"plugins": overrides.choices.get("plugins", [[]])[0]}
-            study = Study.find(str(name), registry_for(plugins))
+            registry = registry_for({"plugins": choices.get("plugins", [[]])[0]})
+            study = Study.find(str(name), registry)
             index.study, index.baseline = Path(str(name)).stem, study.baseline
-            jobs, out = study.jobs(overrides), out or f"runs/{index.study}"
-        common = dict(next(iter(jobs.values())))
-        for values in jobs.values():
-            common = {k: v for k, v in common.items() if k != "seed" and values.get(k) == v}
-        checked = {}
-        for folder, values in jobs.items():
-            own = " ".join(as_arguments({k: v for k, v in values.items() if k not in common}))
-            try:
-                checked[folder] = checker(values)
-            except UsageError as error:
-                raise UsageError(
-                    f"{error}\nThat is in the job: {own}" if own else str(error)
-                ) from None
-            index.jobs[folder] = Job(
-                own, checked[folder][0].config | {"seed": values.get("seed", 0)}
-            )
-            create(RunSettings, {"seed": index.jobs[folder].config["seed"]}, "")
+            jobs, out = list(study.jobs(choices)), out or f"runs/{index.study}"
+            before = cls.read_index(Path(out).expanduser())
+        # A job keeps its folder when its arm gains or loses a sweep, and so changes its name.
+        known = {_essence(job.config): f for f, job in before.jobs.items()} if before else {}
+        check, checked = _Checker(), {}
+        for folder, title, values in jobs:
+            experiment, request, config = check(values, title)
+            folder = known.get(_essence(config), folder)
+            index.jobs[folder], checked[folder] = Job(title, config), (experiment, request)
 
-        before = cls.read_index(Path(out).expanduser()) if name is not None else None
         path = Path(out).expanduser() if before and before.study else claim_folder(out, "sweep")
         sweep = cls(path, index)
-        for folder, (experiment, request) in checked.items():
-            sweep._refuse_other(folder, request)
-            passed = (
-                "workers",
-                "cluster",
-                "observers",
-                "checkpoint_seconds",
-                "stop_when_solved",
-                *BUDGETS,
-            )
-            code = named_code(experiment, request)
-            sweep.code |= code
-            sweep.values[folder] = code | {key: experiment.config[key] for key in passed}
+        for folder, (_, request) in checked.items():
+            sweep._admit(folder, request)
         index.jobs = (before.jobs if before else {}) | index.jobs
         with locked(path):
             files.write_json(path / "sweep.json", index)
@@ -111,45 +93,93 @@ class Sweep:
         return sweep
 
     @classmethod
-    def reopen(cls, path: Path, index: Index, request: Request) -> "Sweep":
+    def reopen(cls, path: Path, index: Index, overrides: Overrides) -> "Sweep":
         """A stored sweep, to finish or extend."""
-        sweep = cls(path, index)
-        sweep.extend = any(key in request.values for key in (*BUDGETS, "stop_when_solved"))
-        checked = set()
+        sweep, checked = cls(path, index), set()
+        sweep.values = _share_out(overrides.choices, index.jobs)
+        sweep.extend = bool(overrides.choices.keys() & ENDINGS)
         with locked(path):
             for folder, job in index.jobs.items():
                 run, arm = sweep.run(folder), str(job.config | {"seed": 0})
+                if run.exists and (arm in checked or (run.finished and not sweep.extend)):
+                    continue
+                request = Request(sweep.values[folder])
                 if not run.exists:  # the sweep was killed while it made its folders
                     run.create(request.reopen(job.config, same_run=True), job.config)
-                elif arm not in checked and (sweep.extend or not run.finished):
-                    sweep.code |= named_code(
-                        request.reopen(run.local_config(), same_run=True), request
-                    )
-                    checked.add(arm)
-                sweep.values[folder] = request.values
+                else:
+                    try:
+                        config = run.local_config()
+                    except UsageError:
+                        continue  # a damaged job fails alone, when its turn comes
+                    request.reopen(config, same_run=True)
+                sweep._note_code(request.code(assign(job.config, request.values)))
+                checked.add(arm)
         return sweep
 
     def run(self, folder: str) -> Run:
         """One job's run."""
         return Run(self.path / folder)
 
-    def _refuse_other(self, folder: str, request: Request) -> None:
-        """Refuses to mix a study's stored job with other settings."""
+    def resume_command(self) -> str:
+        """What to type to continue."""
+        code = (f"{key}={','.join(values)}" for key, values in self._code.items())
+        return resume_command(self.path, *code)
+
+    def _note_code(self, code: dict[str, Any]) -> None:
+        for key, value in code.items():
+            self._code.setdefault(key, {})[typed(value)] = None
+
+    def _admit(self, folder: str, request: Request) -> None:
+        """Takes on a job, unless its folder holds a run with other settings."""
         run, config = self.run(folder), self.index.jobs[folder].config
-        if run.exists:
-            facts = documented(config, request.registry, {})
-            stored = dict(flatten(run.config))
-            for key, value in flatten(config):
-                free = (
-                    key in facts
-                    and facts[key].neutral
-                    and key not in (*BUDGETS, "stop_when_solved")
+        facts = documented(config, request.registry, {})
+        free = [key for key in facts if facts[key].neutral and key not in (*ENDINGS, "out")]
+        stored = dict(flatten(run.config)) if run.exists else {}
+        for key, value in flatten(config):
+            if key not in free and stored.get(key, value) != value:
+                raise UsageError(
+                    f"{run.path} was run with {key}={stored[key]}, and is now given {value}. "
+                    "Choose another out=, or another label for that arm."
                 )
-                if not free and stored.get(key, value) != value:
-                    raise UsageError(
-                        f"{run.path} was run with {key}={stored[key]}, and is now given {value}. "
-                        "Choose another out=, or another label for that arm."
-                    )
+        self._note_code(code := request.code(config))
+        self.values[folder] = code | {key: look_up(config, key) for key in free}
+
+
+def _grid(choices: Choices) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """The folder, name and values of each job of a plain sweep."""
+    for number, values in enumerate(combinations(choices)):
+        own = {key: value for key, value in values.items() if len(choices[key]) > 1}
+        yield str(number), " ".join(as_arguments(own)), values
+
+
+def _essence(config: dict[str, Any]) -> bytes:
+    """A configuration without the settings that say where and how its run is carried out."""
+    passing = ("workers", "cluster", "observers", "checkpoint_seconds", *ENDINGS)
+    return msgspec.json.encode(config | dict.fromkeys(passing), order="sorted")
+
+
+def _share_out(choices: Choices, jobs: dict[str, Job]) -> dict[str, dict[str, Any]]:
+    """Each job's part of the values given to `resume`.
+
+    Where jobs differ in a key, as when each names another function, each takes the value that it
+    had, and never another job's.
+    """
+    shares: dict[str, dict[str, Any]] = {folder: {} for folder in jobs}
+    for key, given in choices.items():
+        had = {folder: look_up(job.config, key, ...) for folder, job in jobs.items()}
+        had = {folder: value for folder, value in had.items() if value is not ...}
+        alike = len(set(map(str, had.values()))) <= 1
+        if len(given) == 1 and (alike or key in (*ENDINGS, "workers", "cluster")):
+            for folder in had or jobs:
+                shares[folder][key] = given[0]
+            continue
+        for value in given:
+            if value not in had.values():
+                raise UsageError(f"No job of this sweep has {key}={typed(value)}. Start a new one.")
+        for folder, value in had.items():
+            if value in given:
+                shares[folder][key] = value
+    return shares
 
 
 class _Checker:
@@ -159,15 +189,25 @@ class _Checker:
         self._composers: dict[str, Composer] = {}
         self._built: dict[str, tuple[Experiment, Request]] = {}
 
-    def __call__(self, values: dict[str, Any]) -> tuple[Experiment, Request]:
-        arm, plugins = (
-            str(values if "${" in str(values) else values | {"seed": 0}),
-            str(values.get("plugins")),
-        )
+    def __call__(
+        self, values: dict[str, Any], title: str
+    ) -> tuple[Experiment, Request, dict[str, Any]]:
+        """A job's arm, and its own configuration."""
+        arm = str(values if "${" in str(values) else values | {"seed": 0})
+        try:
+            if arm not in self._built:
+                self._built[arm] = self._build(values)
+            experiment, request = self._built[arm]
+            own = "seed" in values and "${" not in arm
+            seed = (RunSettings(seed=values["seed"]) if own else experiment.settings).seed
+        except UsageError as error:
+            raise UsageError(f"{error}\nThat is in the job: {title}" if title else error) from None
+        return experiment, request, experiment.config | {"seed": seed}
+
+    def _build(self, values: dict[str, Any]) -> tuple[Experiment, Request]:
+        plugins = str(values.get("plugins"))
         if plugins not in self._composers:
             self._composers[plugins] = Composer(registry_for(values))
-        if arm not in self._built:
-            composer = self._composers[plugins]
-            experiment = build(composer(values), composer.registry)
-            self._built[arm] = experiment, Request(values, {}, composer.registry)
-        return self._built[arm]
+        composer = self._composers[plugins]
+        experiment = build(composer(values), composer.registry, {})
+        return experiment, Request(values, {}, composer.registry)
