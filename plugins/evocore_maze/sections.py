@@ -8,17 +8,20 @@ import numpy as np
 
 from evocore import Array, Episode, Policy
 from evocore_maze import robot
-from evocore_maze.task import GRID, Maze
+from evocore_maze.generator import RandomMaze
+from evocore_maze.task import GRID, Maze, Navigation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from evocore_report import Group, Record, Section
 
+TASKS: dict[str, type[Navigation]] = {"maze": Maze, "maze_random": RandomMaze}
+
 
 def maze(section: Section) -> None:
     """How near each method came to the goal, and where it searched."""
-    if section.records[0].settings.get("env.name") != "maze":
+    if section.records[0].settings.get("env.name") not in TASKS:
         return
     _convergence(section, "convergence", "")
     if 1 < len(leaders := _leaders(section)) < len(section.groups):
@@ -83,12 +86,12 @@ def _maps(section: Section) -> None:
     section.figure("map", figure, caption)
 
 
-def _task(record: Record, champion: Policy) -> Maze:
+def _task(record: Record, champion: Policy) -> Navigation:
     """The maze as the champion last met it, from the run's own copy of the map."""
     settings = record.run.local_config()["env"]
     scheduled = champion.info.get("scheduled", {})
     settings |= {key[4:]: value for key, value in scheduled.items() if key.startswith("env.")}
-    return Maze(**{key: value for key, value in settings.items() if key != "name"})
+    return TASKS[settings.pop("name")](**settings)
 
 
 def _visits(group: Group, low: Array, size: Array) -> Array:
@@ -99,7 +102,7 @@ def _visits(group: Group, low: Array, size: Array) -> Array:
     return counts / max(float(counts.sum()), 1.0)
 
 
-def _draw(axes: Axes, task: Maze, champion: Policy) -> None:
+def _draw(axes: Axes, task: Navigation, champion: Policy) -> None:
     walls = task.world.walls
     axes.plot(walls[:, 0::2].T, walls[:, 1::2].T, color="black", lw=1.0, clip_on=False)
     path = np.array(list(Episode(task, 0).follow(champion)))

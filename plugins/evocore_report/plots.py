@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
 from evocore import Floats
@@ -38,7 +38,7 @@ STYLE: dict[str, Any] = {
 # Okabe & Ito's colours, then three of Tol's.
 COLOURS = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
-    "#56b4e9", "#000000", "#882255", "#999933", "#888888",
+    "#56b4e9", "#000000", "#882255", "#999933", "#332288",
 )  # fmt: skip
 DASHES = ("-", "--", "-.")  # for print in grey, and for more methods than colours
 
@@ -137,13 +137,16 @@ def draw_curve(axes: Axes, x: Floats, runs: Floats, look: Look, of_mean: bool) -
     axes.plot(x, mean, color=look.colour, ls=look.dashes, marker="o" * (len(x) == 1))
 
 
-def mark_changes(axes: Axes, records: Sequence[Record], axis: str) -> None:
-    """A dotted line at each change, fainter if only some runs met it there."""
-    met = Counter(x for r in records for x in r.metrics[axis].to_numpy()[r.changes].tolist())
+def mark_changes(axes: Axes, groups: Sequence[Group], looks: dict[str, Look], axis: str) -> None:
+    """A dotted line at each change, in a method's colour if only that one met it there."""
+    met = defaultdict(set)
+    for group in groups:
+        for record in group.records:
+            for x in record.metrics[axis].to_numpy()[record.changes].tolist():
+                met[x].add(looks[group.method].colour)
+    colours = [min(c) if len(c) == 1 < len(groups) else "0.3" for c in met.values()]
+    along = axes.get_xaxis_transform()
     if met:
-        most = max(met.values())
-        colours = [(0.3, 0.3, 0.3, max(count / most, 0.15)) for count in met.values()]
-        along = axes.get_xaxis_transform()
         axes.vlines(list(met), 0, 1, colours, "dotted", lw=0.7, transform=along, zorder=0)
 
 
@@ -194,8 +197,9 @@ def render(figure: Figure) -> dict[str, bytes]:
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if axis.get_scale() == "log":  # its default labels are mathtext, which is off
             low, high = sorted(axis.get_view_interval())
-            axis.set_major_formatter(plain := StrMethodFormatter("{x:g}"))
-            axis.set_minor_formatter(plain if high < 10 * low else NullFormatter())
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            axis.set_minor_formatter(NullFormatter())
     files = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -131,7 +131,7 @@ class Section:
                 plots.draw_curve(places[group], x, runs, self.looks[group.method], of_mean)
         for panel in panels(self.groups):
             axes = places[panel[0]]
-            plots.mark_changes(axes, [r for group in panel for r in group.records], axis)
+            plots.mark_changes(axes, panel, self.looks, axis)
             plots.label_progress(axes, axis)
             for level in levels:
                 axes.axhline(level, color="0.4", lw=0.6, zorder=0)
@@ -155,7 +155,7 @@ class Section:
             for title, values in found.items():
                 row[title] = values.mean() if len(values) else np.nan
                 if spread:
-                    row[title + tables.SPREAD] = values.std(ddof=1) if len(values) > 1 else np.nan
+                    row[title + tables.SPREAD] = significance.deviation(values)
             rows += [row] * bool(row["Runs"])
         return pd.DataFrame(rows)
 

@@ -15,6 +15,11 @@ MAX_PAIRWISE = 12  # methods; beyond this, all pairs would leave Holm's correcti
 CORRECTED = {"Welch p": "Welch p (Holm)", "U p": "U p (Holm)"}
 
 
+def deviation(values: Floats) -> float:
+    """The sample standard deviation: NaN below two values, and exactly 0 for equal ones."""
+    return np.nan if len(values) < 2 else float(values.std(ddof=1)) if np.ptp(values) else 0.0
+
+
 def holm(p: Floats) -> Floats:
     """Holm's step-down adjusted p-values. NaN stands for a test that could not be made."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
@@ -26,7 +31,7 @@ def holm(p: Floats) -> Floats:
 def contrast(a: Floats, b: Floats) -> dict[str, float]:
     """How sample `a` differs from `b`. Each needs two values. Positive means that `a` is larger."""
     n, m = len(a), len(b)
-    sd_a, sd_b = (x.std(ddof=1) if np.ptp(x) else 0.0 for x in (a, b))
+    sd_a, sd_b = deviation(a), deviation(b)
     difference, freedom = a.mean() - b.mean(), n + m - 2
     g = welch = np.nan
     if sd_a or sd_b:

@@ -36,15 +36,17 @@ def success(section: Section) -> None:
     section.table("success", table.drop(columns="Success rate SD"), caption)
     if table["Success rate"].any() and table["Runs"].max() > 1:
         figure, places = section.panels("Evaluations", "Share of runs solved")
+        end = max(group.values("evaluations_to_solve").max(initial=0) for group in places)
         for group, axes in places.items():
             solved, times = group.values("solved"), group.values("evaluations_to_solve")
             if len(times):
-                x = np.r_[0, np.sort(times[solved > 0]), times.max()]
+                x = np.r_[0, np.sort(times[solved > 0]), end]
                 y = np.r_[np.arange(solved.sum() + 1), solved.sum()] / len(times)
                 look = section.looks[group.method]
                 axes.step(x, y, where="post", color=look.colour, ls=look.dashes)
                 axes.set_ylim(-0.02, 1.02)
                 label_progress(axes, "evaluations")
+                axes.set_xlim(0, 1.02 * end)
         section.figure("success", figure, "The share of finished runs that had solved the task.")
     section.tests("success", quantities)
 

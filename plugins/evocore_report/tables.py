@@ -58,10 +58,10 @@ def columns(frame: pd.DataFrame) -> list[Column]:
     for title in frame.columns:
         if str(title).endswith(SPREAD) and title.removesuffix(SPREAD) in frame:
             continue
-        cells = [_cell(value) for value in frame[title]]
         if f"{title}{SPREAD}" in frame:
-            pairs = zip(cells, frame[f"{title}{SPREAD}"], strict=True)
-            cells = [mean if pd.isna(sd) else f"{mean} ± {number(sd)}" for mean, sd in pairs]
+            cells = _with_spread(frame[title].tolist(), frame[f"{title}{SPREAD}"].tolist())
+        else:
+            cells = [_cell(value) for value in frame[title]]
         shown.append(Column(str(title), cells, pd.api.types.is_numeric_dtype(frame[title])))
     return shown
 
@@ -88,6 +88,20 @@ def to_latex(frame: pd.DataFrame) -> str:
     begin = r"\begin{tabular}{" + "".join("lr"[column.numeric] for column in shown) + "}"
     lines = [begin, r"\toprule", head, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
     return "\n".join(lines) + "\n"
+
+
+def _with_spread(means: list[float], deviations: list[float]) -> list[str]:
+    """Mean ± SD, all to the decimals that give the smaller deviations two digits."""
+    known = sorted(sd for sd in deviations if 0 < sd < math.inf)
+    decimals = max(1 - math.floor(math.log10(known[len(known) // 4])), 0) if known else None
+
+    def show(value: float) -> str:
+        if decimals is None or decimals > 8 or not abs(value) < 1e12:
+            return number(value)
+        return f"{value:z,.{decimals}f}".replace("-", "−")
+
+    pairs = zip(means, deviations, strict=True)
+    return [show(mean) if math.isnan(sd) else f"{show(mean)} ± {show(sd)}" for mean, sd in pairs]
 
 
 def _cell(value: Any) -> str:

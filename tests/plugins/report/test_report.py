@@ -82,7 +82,7 @@ def test_text_stays_text_in_latex(awkward):
         r"\$x\textasciicircum{}\$",
         r"\_\textbackslash{}input\{x\}",
     ]
-    assert lines[4].endswith(r"& 2 & 2.5 $\pm$ 3.536 & 1 $\pm$ 0 \\")
+    assert lines[4].endswith(r"& 2 & 2.5 $\pm$ 3.5 & 1 $\pm$ 0 \\")
 
 
 def test_the_page_links_every_file_and_loads_none(awkward):
