@@ -22,13 +22,18 @@ EXTENDED, FOLDED = 0.35, 0.85
 
 # As Box2D computes them from the shapes. Inertias are about the hinge, heights above it.
 HULL_MASS, HULL_INERTIA, HULL_CENTRE = 4.816667, 0.833315, 0.101307
-LEG_MASS, LEG_OWN_INERTIA = 0.0711111, 0.00179095  # this one is about the leg's own centre
+LEG_MASS = 0.0711111
+LEG_OWN_INERTIA = 0.00179095  # about its own centre
 LEG_INERTIA = LEG_OWN_INERTIA + LEG_MASS * (LEG_OUT**2 + LEG_DOWN**2)
 LEG_CENTRE = LEG_OUT * math.sin(EXTENDED) - LEG_DOWN * math.cos(EXTENDED)
 
 MASS = HULL_MASS + 2 * LEG_MASS
 CENTRE = (HULL_MASS * HULL_CENTRE + 2 * LEG_MASS * LEG_CENTRE) / MASS
 INERTIA = HULL_INERTIA + 2 * LEG_INERTIA - MASS * CENTRE**2  # about the centre of mass
+
+# How far the centre of mass rises for each radian of one leg's fold. Only the side engines, whose
+# lever is short, feel this.
+CENTRE_RISE = LEG_MASS / MASS * (LEG_OUT * math.cos(EXTENDED) + LEG_DOWN * math.sin(EXTENDED))
 
 
 @helper

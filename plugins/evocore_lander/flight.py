@@ -18,7 +18,9 @@ from evocore.compiled import (
 from evocore_lander.body import (
     ANGLE,
     CENTRE,
+    CENTRE_RISE,
     COS,
+    EXTENDED,
     FOLD,
     HULL_CENTRE,
     HULL_MASS,
@@ -92,8 +94,9 @@ def _fire(state: Rows, episode: Rows, settings: Settings) -> None:
 
     across = np.copysign(12 * PIXEL, state[SIDE_POWER]) + 3.0 * sideways
     x, y = c * across - s * lengthwise, s * across + c * lengthwise
+    centre = CENTRE + CENTRE_RISE * (state[RIGHT + FOLD] + state[LEFT + FOLD] - 2 * EXTENDED)
     # Gymnasium's nozzle follows an ellipse as the hull turns.
-    lever = -s * (17 * PIXEL - CENTRE) * y - c * (14 * PIXEL - CENTRE) * x
+    lever = -s * (17 * PIXEL - centre) * y - c * (14 * PIXEL - centre) * x
     strike(state, SIDE_ENGINE * np.abs(state[SIDE_POWER]), x, y, lever)
 
 
@@ -146,9 +149,9 @@ def step(state: Rows, action: Rows, observation: Rows, episode: Rows, settings: 
     state[X] += DT * state[VX]
     state[Y] += DT * state[VY]
     _turn_to(state, state[ANGLE] + DT * state[SPIN])
+    crashed |= hull_clearance(state, ground) < HIT
     lift_out(state, RIGHT, ground)
     lift_out(state, LEFT, ground)
-    crashed |= hull_clearance(state, ground) < HIT
 
     slow = state[VX] ** 2 + state[VY] ** 2 <= REST_SPEED**2
     steady = np.maximum(np.abs(state[SPIN]), leg_rate) <= REST_RATE

@@ -49,6 +49,7 @@ LEAST_ARM = 0.1  # a push that passes nearer the hinge than this does not fold t
 # of the shortfall a step. One that comes within the third has hit, and is put back at once.
 TOUCHING, RESTING, HIT = 0.02, 0.015, 0.005
 RECOVERY = 0.2
+MOST_LIFT = 0.01  # of the body, in a step: a hard hit wrenches Box2D's leg, and the hull goes on
 
 
 class Foot(NamedTuple):
@@ -86,7 +87,9 @@ def find_foot(state: Rows, leg: int, ground: Ground) -> Foot:
     rx, ry = x - state[X], y - state[Y]
     push_lever, rub_lever = rx * ny - ry * nx, -rx * nx - ry * ny
     push_arm, rub_arm = side * (dx * ny - dy * nx), side * (-dx * nx - dy * ny)
-    can_fold = (push_arm > LEAST_ARM) & (state[leg + FOLD] < FOLDED)
+    # In Box2D a leg that has only just hit is not yet at its limit, however hard it hit.
+    has_room = (state[leg + FOLD] < FOLDED) | (state[leg + SEGMENT] == 0.0)
+    can_fold = (push_arm > LEAST_ARM) & has_room
     return Foot(leg, gap, segment, nx, ny, push_lever, rub_lever, push_arm, rub_arm, can_fold)
 
 
@@ -161,10 +164,12 @@ def _turn_leg(state: Rows, foot: Foot) -> Lanes:
 def _sense(state: Rows, foot: Foot) -> None:
     """Gymnasium's sensor goes on when a contact begins, and off when any ends.
 
-    So it reads 0 once a foot has slid from one segment to the next, though the foot still touches.
+    So it reads 0 once a foot has slid inward onto another segment, though the foot still touches.
+    A foot that slides outward meets the joint with its sole, hops, and so touches anew.
     """
     leg, touching = foot.leg, foot.gap < TOUCHING
-    stayed = state[leg + SENSOR] * (state[leg + SEGMENT] == foot.segment)
+    outward = (foot.segment - state[leg + SEGMENT]) * (1.0 if leg == RIGHT else -1.0)
+    stayed = np.where(outward == 0.0, state[leg + SENSOR], outward > 0.0)
     state[leg + SENSOR] = touching * np.where(state[leg + SEGMENT] == 0.0, 1.0, stayed)
     state[leg + SEGMENT] = np.where(touching, foot.segment, 0.0)
     state[leg + PUSH] = np.where(touching, state[leg + PUSH], 0.0)
@@ -188,7 +193,7 @@ def support(state: Rows, ground: Ground) -> Lanes:
 
 @helper
 def lift_out(state: Rows, leg: int, ground: Ground) -> None:
-    """Raises a foot that has sunk: by folding its leg, and beyond that by moving the body."""
+    """Raises a foot that has sunk: by folding its leg, and then a little by moving the body."""
     foot = find_foot(state, leg, ground)
     hit = foot.gap < HIT
     depth = np.maximum(RESTING - foot.gap, 0.0) * np.where(hit, 1.0, RECOVERY)
@@ -197,7 +202,7 @@ def lift_out(state: Rows, leg: int, ground: Ground) -> None:
     fold = 2.0 * depth / (arm + np.sqrt(arm**2 + 2.0 * drop * depth))
     fold = np.where(foot.can_fold, np.minimum(fold, FOLDED - state[leg + FOLD]), 0.0)
     state[leg + FOLD] += fold
-    depth -= fold * (arm + 0.5 * fold * drop)
+    depth = np.minimum(depth - fold * (arm + 0.5 * fold * drop), MOST_LIFT)
     state[X] += depth * foot.nx
     state[Y] += depth * foot.ny
     state[leg + SENSOR] = np.where(hit & (state[leg + SEGMENT] == 0.0), 1.0, state[leg + SENSOR])

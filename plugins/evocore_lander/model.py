@@ -11,7 +11,7 @@ BOX = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 FLAG = np.array([(0, 0), (0, 1.6), (0.8, 1.4), (0, 1.2)])
 
 
-@attrs.define(slots=False)
+@attrs.define(slots=False, kw_only=True)
 class ModelLander(CompiledTask):
     """The kernels of `flight` as a task. An `engine_noise` of 1 is Gymnasium's."""
 

@@ -54,7 +54,7 @@ class Lander(Environment):
     def simulator(self) -> Environment:
         """The task that plays the episodes. Its behaviour is the observation's final x and y."""
         if self._simulator is None and self.physics == "compiled":
-            self._simulator = ModelLander(self.spec(), self.pad, self.max_steps)
+            self._simulator = ModelLander(task=self.spec(), pad=self.pad, max_steps=self.max_steps)
         elif self._simulator is None:
             self._simulator = Box2DLander(
                 kwargs={"pad": self.pad, "continuous": self.actions == "continuous"},

@@ -52,7 +52,8 @@ def _normal(rise: Lanes) -> tuple[Lanes, Lanes]:
 def nearby(state: Rows) -> Ground:
     """The ground within the lander's reach."""
     index = np.clip(np.rint((state[X] + HALF_WIDTH) * (1 / SPACING)), 0.0, POINTS - 1.0)
-    before, here, after = CLIFF, state[TERRAIN], state[TERRAIN + 1]
+    before: Lanes = CLIFF
+    here, after = state[TERRAIN], state[TERRAIN + 1]
     for point in range(1, POINTS):
         found = index == point
         following = state[TERRAIN + point + 1] if point + 1 < POINTS else CLIFF

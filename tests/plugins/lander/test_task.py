@@ -1,0 +1,79 @@
+"""The lander as users meet it: presets, settings, replays and a machine without Box2D."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import evocore
+from evocore_lander import Lander
+from evocore_lander.box2d import box2d_installed
+
+needs_box2d = pytest.mark.skipif(not box2d_installed(), reason="Box2D is not installed")
+each_physics = pytest.mark.parametrize(
+    "physics", ["compiled", pytest.param("box2d", marks=needs_box2d)]
+)
+
+
+def test_importing_the_plugin_is_light():
+    code = "import sys, evocore_lander; print({'gymnasium', 'Box2D', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_dynamic_preset_is_the_papers():
+    experiment = evocore.start("env=lander_dynamic", "env.physics=compiled").experiment
+    pads = [experiment.schedule.settings(g, 0)["env.pad"] for g in (0, 99, 100, 199, 200, 299)]
+    assert pads == [0, 0, -5, -5, 5, 5]
+    assert (experiment.settings.generations, experiment.settings.episodes) == (300, 2)
+    assert experiment.env.max_steps == 400
+    assert experiment.task.fitness_bounds == (-500, 350)
+    assert experiment.changeable()[0] == "env.pad"
+
+
+@each_physics
+def test_a_moved_pad_changes_fitness_but_not_where_the_lander_is(physics):
+    idle = evocore.Networks.single(8, 2, ["identity"] * 2, [evocore.Link(8, 9, -1.0)])
+    task, keys = Lander(physics=physics, max_steps=30), np.arange(4, dtype=np.uint64)[None]
+    before = task.evaluate(idle, keys, evocore.Workers(1))
+    task.pad = 5.0
+    task.task_changed()
+    after = task.evaluate(idle, keys, evocore.Workers(1))
+    assert before.steps == after.steps == 4 * 30
+    assert abs(before.fitness - after.fitness) > 0.5
+    np.testing.assert_allclose(before.behaviour, after.behaviour, atol=1e-3)
+
+
+@each_physics
+def test_results_do_not_depend_on_workers(physics):
+    overrides = "env=lander_dynamic", f"env.physics={physics}", "schedule.at=[1,2]"
+    one, two = (
+        evocore.run(*overrides, generations=3, population=20, workers=n, out=f"run{n}")
+        for n in (1, 2)
+    )
+    for name in ("metrics.csv", "champion.json"):
+        assert (one.path / name).read_bytes() == (two.path / name).read_bytes()
+    assert ("champion_box2d_fitness" in one.summary) == (physics != "box2d" and box2d_installed())
+
+
+@each_physics
+def test_a_replay_shows_the_lander_move(physics):
+    evolution = evocore.start("env=lander", f"env.physics={physics}", "env.max_steps=20")
+    frames = evolution.experiment.env.frames(evolution.ask()[0], 0)
+    assert 10 <= len(frames) <= 12  # 0.4 s at 25 frames a second
+    assert (frames[0].dtype, frames[0].shape[2]) == (np.uint8, 3)
+    assert (frames[0] != frames[-1]).any()
+
+
+def test_without_box2d_the_error_names_the_way_out(monkeypatch):
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    with pytest.raises(evocore.UsageError, match=r"aarch64.*env\.physics=compiled"):
+        evocore.start("env=lander")
+    run = evocore.run("env=lander", "env.physics=compiled", generations=1, workers=1, out="run")
+    assert "champion_box2d_fitness" not in run.summary
+
+
+@pytest.mark.parametrize("bad", ["env.pad=9", "env.physics=bullet", "env.max_steps=0"])
+def test_bad_settings_are_refused_by_name(bad):
+    with pytest.raises(evocore.UsageError, match=bad.partition("=")[0]):
+        evocore.start("env=lander", bad)
