@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import attrs
+import numpy as np
 
 from evocore.errors import SettingError, UsageError, suggest
 from evocore.network import MAX_INPUTS, MAX_OUTPUTS
@@ -109,6 +110,11 @@ class Experiment:
         """The error for two parts that cannot work together."""
         parts = (f"{name}={self.names[name]}" for name in (role, other))
         return UsageError(f"{' cannot work with '.join(parts)}: {reason}")
+
+    def require_vectors(self) -> None:
+        """For a variation that does arithmetic: refuses genomes that are not float64 vectors."""
+        if self.genome.create(1, np.random.default_rng(0)).dtype != np.float64:
+            raise self.mismatch("variation", "genome", "it needs a vector of numbers. Use genome=fixed.")
 
     def require_memory(self, bytes_each: int, what: str) -> None:
         """Refuses a population whose `what`, at `bytes_each` an individual, would be too large."""

@@ -40,16 +40,14 @@ class Differential(Variation):
     cr: float = setting(
         0.9, "CR, the chance that a coordinate is the mutant's", 0, 1, changeable=True
     )
-    bound: float | None = setting(None, "Weights are clipped to ± this", 1e-6, 1e6)
+    bound: float | None = setting(1e6, "A trial with a weight beyond ± this is scaled back to it", 1e-6, 1e6)
 
     @property
     def arity(self) -> int:
         return 4 if self.strategy == "rand/1" else 3
 
     def setup(self, experiment: Experiment) -> None:
-        if experiment.genome.create(1, np.random.default_rng(0)).dtype != np.float64:
-            reason = "it needs a vector of numbers. Use genome=fixed."
-            raise experiment.mismatch("variation", "genome", reason)
+        experiment.require_vectors()
 
     def breed(self, population: Population, parents: Indices, rng: Generator) -> Offspring:
         x, rows, best = population.genomes, parents, -1
@@ -59,5 +57,6 @@ class Differential(Variation):
             rows, best = np.insert(parents, 1, parents[:, 0], 1), int(population.score.argmax())
         trials = _trials(x, rows, best, self.f, self.cr, rng.random((len(rows), x.shape[1] + 1)))
         if self.bound is not None:
-            trials.clip(-self.bound, self.bound, trials)
+            # Clipping would pile agents up on the bound, where their differences are zero for good.
+            trials *= self.bound / np.abs(trials).max(1, keepdims=True, initial=self.bound)
         return Offspring(trials, parents)

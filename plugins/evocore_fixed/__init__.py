@@ -32,6 +32,7 @@ class FixedGenome(Genome):
     recurrent: bool = setting(
         True, "Whether each hidden layer also reads its values of the step before"
     )
+    shortcuts: bool = setting(False, "Whether inputs also link straight to outputs")
     bias: bool = setting(False, "Whether nodes have a bias")
     activation: Activation = setting("tanh", "The hidden nodes' activation")
     output_activation: Activation = setting("tanh", "The outputs' activation")
@@ -47,6 +48,7 @@ class FixedGenome(Genome):
         groups = [(before, after, False) for before, after in itertools.pairwise(layers)]
         groups += [(range(inputs, inputs + 1), layer, False) for layer in layers[1:] if self.bias]
         groups += [(layer, layer, True) for layer in hidden if self.recurrent]
+        groups += [(layers[0], layers[-1], False)] * (self.shortcuts and bool(hidden))
         size = sum(len(sources) * len(targets) for sources, targets, _ in groups)
         if sum(self.hidden) > MAX_HIDDEN or size > MAX_LINKS:
             raise SettingError(
@@ -78,7 +80,9 @@ class FixedGenome(Genome):
     def express(self, genomes: Array) -> Networks:
         if len(self._batch) != len(genomes):
             self._batch = self._shape.take(np.zeros(len(genomes), np.int64))
-        return Networks(self._batch.arrays._replace(weight=genomes.astype(np.float32, order="C")))
+        with np.errstate(over="ignore"):  # such a network fails, and is counted
+            weights = genomes.astype(np.float32, order="C")
+        return Networks(self._batch.arrays._replace(weight=weights))
 
     def distance(self, a: Array, a_rows: Indices, b: Array, b_rows: Indices) -> Floats:
         """The mean absolute difference of the weights."""

@@ -45,6 +45,14 @@ def scaled(values: Floats) -> Floats:
     return result
 
 
+def require_behaviour(experiment: Experiment) -> int:
+    """The length of the task's behaviour. A task without one is refused."""
+    if not experiment.task.behaviours:
+        reason = "the task has no behaviour. Give it one, or use archive=none."
+        raise experiment.mismatch("archive", "env", reason)
+    return experiment.task.behaviours
+
+
 @attrs.define(slots=False)
 class Novelty(Archive):
     """The score is novelty. A remembered individual keeps the score that it first got."""
@@ -68,12 +76,9 @@ class Novelty(Archive):
     behaviours: Behaviours = derived()
 
     def setup(self, experiment: Experiment) -> None:
-        dimensions = experiment.task.behaviours
-        if not dimensions:
-            reason = "the task has no behaviour. Give it one, or use archive=none."
-            raise experiment.mismatch("archive", "env", reason)
+        dimensions = require_behaviour(experiment)
         experiment.require_memory(16 * self.k, "lists of neighbours")
-        self.behaviours = Behaviours(dimensions, self.capacity, self.distance == "manhattan")
+        self.behaviours = self._empty(dimensions)
         self.bar = self.threshold
 
     def score(
@@ -103,32 +108,33 @@ class Novelty(Archive):
 
     def get_state(self) -> dict[str, Array]:
         held = self.behaviours
-        arrays = {
-            "points": held.points.copy(),
-            "ids": held.ids.copy(),
-            "first": np.array(held.first),
-        }
-        return super().get_state() | arrays
+        return super().get_state() | {"points": held.points.copy(), "ids": held.ids.copy()}
 
     def set_state(self, arrays: dict[str, Array]) -> None:
         super().set_state(arrays)
-        self.behaviours.restore(arrays["points"], arrays["ids"], int(arrays["first"]))
+        self.behaviours = self._empty(arrays["points"].shape[1])
+        self.behaviours.add(arrays["points"], arrays["ids"])
+
+    def _empty(self, dimensions: int) -> Behaviours:
+        return Behaviours(dimensions, self.capacity, self.distance == "manhattan")
 
     def _novelty(self, points: Floats, ids: Indices, count: int) -> Floats:
         held, manhattan = self.behaviours, self.distance == "manhattan"
         queries, query_ids = points[:count], ids[:count]
-        nearest = held.nearest(queries, query_ids, self.k)
-        if len(held):  # one who is in the archive is a neighbour once, not twice
+        nearest = np.full((count, self.k), np.inf)
+        if len(held):
+            held.search(queries, query_ids, nearest)
+            # One who is in the archive is a neighbour once, not twice.
             outside = held.ids.take(held.ids.searchsorted(ids), mode="clip") != ids
-            points, ids = points[outside], ids[outside]
+            points, ids = points.compress(outside, 0), ids[outside]
         scan(queries, query_ids, points.T.copy(), ids, 0, len(ids), manhattan, nearest)
         return mean_distance(nearest, self.distance == "euclidean")
 
     def _admitted(self, novelty: Floats, ids: Indices, rng: Generator) -> Indices:
         rows = (ids > self.newest).nonzero()[0]
+        self.newest = int(ids[rows[-1]]) if len(rows) else self.newest
         if self.admit == "nothing" or not len(rows):
             return rows[:0]
-        self.newest = int(ids[rows[-1]])
         if self.admit == "most_novel":
             return rows[novelty[rows].argmax(keepdims=True)]
         if self.admit == "random":

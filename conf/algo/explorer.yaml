@@ -1,0 +1,7 @@
+# @package _global_
+# For deceptive tasks: truncation on recalculated novelty.
+defaults:
+  - override /genome: shortcut
+  - override /variation: isoline
+  - override /selection: truncation
+  - override /archive: ran

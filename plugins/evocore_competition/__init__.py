@@ -1,0 +1,49 @@
+"""Local competition as in dominated novelty search (Bahlous-Boldi et al. 2025).
+
+An individual scores by how far its behaviour lies from the nearest fitter ones. The fittest of
+every region of behaviour so outranks the second best of any, and no grid or bounds are needed.
+"""
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from evocore import Archive, Experiment, Floats, Population, hookimpl, setting
+from evocore.compiled import kernel
+from evocore_novelty.archive import mean_distance, require_behaviour
+from evocore_novelty.neighbours import scan
+
+
+@kernel
+def _nearest_earlier(points: Floats, axes: Floats, k: int) -> Floats:
+    """For each point, the k least squared distances to those before it."""
+    nearest, ids = np.full((len(points), k), np.inf), np.arange(len(points))
+    for row in range(len(points)):
+        one = slice(row, row + 1)
+        scan(points[one], ids[one], axes, ids, 0, row, False, nearest[one])
+    return nearest
+
+
+@attrs.define
+class LocalCompetition(Archive):
+    """The score is the distance to the nearest fitter behaviours, which keeps an elite in each niche."""
+
+    k: int = setting(3, "Fitter neighbours to average over", 1, 100)
+
+    def setup(self, experiment: Experiment) -> None:
+        require_behaviour(experiment)
+
+    def score(
+        self, fresh: Population, remembered: Population, rng: Generator
+    ) -> tuple[Floats, Floats]:
+        order = (-np.concatenate((fresh.fitness, remembered.fitness))).argsort(kind="stable")
+        points = np.concatenate((fresh.behaviour, remembered.behaviour))[order]
+        scores = np.empty(len(order))
+        scores[order] = mean_distance(_nearest_earlier(points, points.T.copy(), self.k), True)
+        scores[order[0]] = 2.0 * scores.max() + 1.0  # nobody is fitter
+        return scores[: len(fresh)], scores[len(fresh) :]
+
+
+@hookimpl
+def evocore_archives() -> dict[str, type[Archive]]:
+    return {"competition": LocalCompetition}

@@ -1,0 +1,87 @@
+"""A (μ + λ) search on weight vectors: truncation selection, and steps of mixed size."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+
+from evocore import (
+    Experiment,
+    Indices,
+    Offspring,
+    Plan,
+    Population,
+    Selection,
+    SettingError,
+    Variation,
+    derived,
+    hookimpl,
+    setting,
+)
+
+
+@attrs.define
+class Truncation(Selection):
+    """The highest scores of parents and children survive. A generation costs `population` evaluations."""
+
+    default_population: ClassVar[int] = 128
+
+    keep: float = setting(0.5, "Survivors, as a share of the population", 0.001, 0.9)
+    tournament: int = setting(1, "Rivals for each parent", 1, 100)
+    reevaluate: bool = setting(False, "Whether survivors are evaluated again each generation")
+    _size: int = derived()
+    _arity: int = derived()
+    _stale: bool = derived(False)
+
+    def setup(self, experiment: Experiment) -> None:
+        self._size, self._arity = experiment.population, experiment.variation.arity
+        if self._size < 2:
+            raise SettingError("population", "a survivor and a child are two. Use at least 2.")
+
+    def task_changed(self) -> None:
+        self._stale = True
+
+    def plan(self, population: Population, rng: Generator) -> Plan:
+        children = self._size - len(population) * (self._stale or self.reevaluate)
+        draws = rng.random((self.tournament, children, self._arity)).min(0)
+        return Plan((draws * len(population)).astype(np.int64), reevaluate=self.reevaluate)
+
+    def survivors(self, kept: Population, candidates: Population, rng: Generator) -> Population:
+        self._stale, everyone = False, candidates.join(kept)  # on a tie, the newer wins
+        best_first = (-everyone.score).argsort(kind="stable")
+        return everyone.take(best_first[: max(int(self.keep * self._size), 1)])
+
+
+@attrs.define
+class IsoLine(Variation):
+    """Gaussian noise, plus a step along the line to a mate (Vassiliades & Mouret 2018)."""
+
+    smallest: float = setting(0.1, "The least deviation of the noise", 1e-9, 1e6)
+    largest: float = setting(2.0, "The greatest. Each child draws one, log-uniformly", 1e-9, 1e6)
+    rate: float = setting(1.0, "The chance that a weight gets noise", 0, 1)
+    line: float = setting(0.2, "The deviation of the step, as a share of the way to the mate", 0, 10)
+
+    @property
+    def arity(self) -> int:
+        return 2
+
+    def setup(self, experiment: Experiment) -> None:
+        experiment.require_vectors()
+
+    def breed(self, population: Population, parents: Indices, rng: Generator) -> Offspring:
+        first, mate = population.genomes[parents.T]
+        deviation = self.smallest * (self.largest / self.smallest) ** rng.random((len(first), 1))
+        noise = deviation * rng.standard_normal(first.shape) * (rng.random(first.shape) < self.rate)
+        step = self.line * rng.standard_normal((len(first), 1)) * (mate - first)
+        return Offspring(first + noise + step, parents)
+
+
+@hookimpl
+def evocore_selections() -> dict[str, type[Selection]]:
+    return {"truncation": Truncation}
+
+
+@hookimpl
+def evocore_variations() -> dict[str, type[Variation]]:
+    return {"isoline": IsoLine}
