@@ -1,22 +1,20 @@
-"""Where episodes run: threads for compiled tasks, and an `Executor` for those stepped in Python."""
+"""Where episodes run: threads for compiled tasks, and processes for those stepped in Python."""
 
 import concurrent.futures as futures
 import contextlib
-import hashlib
 import os
-import pickle
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
-import cloudpickle
-
+from evocore.cluster import Cluster
 from evocore.errors import EvocoreError, UsageError
+from evocore.processes import Parcel, Processes, WarmUp, hung
+
+__all__ = ["Parcel", "Workers", "available_cores"]
 
 CRASHES = 3  # in one batch, before giving up
-CONNECT_SECONDS = 4
 
 
 def available_cores() -> int:
@@ -34,8 +32,7 @@ class Workers:
         self._optional = count is None and cluster is None
         self._cluster = cluster
         self._threads: futures.ThreadPoolExecutor | None = None
-        self._executor: Any = None
-        self._client: Any = None
+        self._pool: Processes | Cluster | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -47,11 +44,9 @@ class Workers:
         """Ends every thread and process."""
         if self._threads is not None:
             self._threads.shutdown()
-        if self._client is not None:
-            self._client.close()
-        elif self._executor is not None:
-            self._executor.shutdown(kill_workers=True)
-        self._threads = self._executor = self._client = None
+        if self._pool is not None:
+            self._pool.close()
+        self._threads = self._pool = None
 
     def together(self, work: Callable[[], None], most: int) -> None:
         """Calls `work` on up to `most` threads at once, this one included."""
@@ -66,170 +61,84 @@ class Workers:
             if not future.cancel():
                 future.result()
 
-    def pack(self, task: Callable[..., Any]) -> "Parcel":
+    def pack(self, task: Callable[..., Any]) -> Parcel:
         """Prepares a callable for `map`."""
         # Only workers=1 runs in place. By default even one core gets a process, which may crash.
-        if self.count == 1 and self._cluster is None and not self._optional:
-            return Parcel(task, b"")
+        in_place = self.count == 1 and self._cluster is None and not self._optional
         try:
-            return Parcel(task, cloudpickle.dumps(task))
+            return Parcel(task, to_send=not in_place)
         except Exception as error:  # each library refuses in its own way
             if self._optional:
-                return Parcel(task, b"")
+                return Parcel(task, to_send=False)
             raise UsageError(f"The task cannot go to workers: {error}. Use workers=1.") from None
 
-    def start(self, warm_up: Callable[[], None]) -> None:
+    def start(self, warm_up: WarmUp) -> None:
         """Starts the processes or connects, and has `warm_up` run there outside any time limit."""
         self._warm_up = warm_up
-        if self._executor is not None:
-            return
-        if self._cluster is None:
-            import loky
+        self._started()
 
-            self._executor = loky.ProcessPoolExecutor(
-                self.count, initializer=serve, initargs=(os.getpid(), warm_up)
-            )
-            with contextlib.suppress(futures.BrokenExecutor):  # `map` meets it again, and counts
-                self._executor.submit(int).result()
-        else:
-            self._client = _connect(self._cluster)
-            try:
-                self._client.run(warm_up)
-            except Exception as error:
-                raise EvocoreError(
-                    f"cluster: its workers cannot run evocore ({type(error).__name__}: {error}). "
-                    "Install the same version on each."
-                ) from None
-            self.count = len(self._client.nthreads())
-            self._executor = self._client.get_executor(pure=False)
-
-    def map(self, parcel: "Parcel", jobs: Sequence[tuple[Any, ...]], timeout: float) -> list[Any]:
+    def map(self, parcel: Parcel, jobs: Sequence[tuple[Any, ...]], timeout: float) -> list[Any]:
         """The task's result for each job's arguments. A dead worker's jobs are done again."""
-        if not parcel.content:
-            results = []
-            for job in jobs:
-                with _alarm(timeout):
-                    results.append(parcel.task(*job))
-            return results
         done: dict[int, Any] = {}
+        if not parcel.content:
+            for index, job in enumerate(jobs):
+                with _alarm(timeout):
+                    done[index] = parcel.task(*job)
+            return list(done.values())
         for _ in range(CRASHES):
+            pool = self._started()
             try:
-                self._gather(parcel, jobs, timeout, done)
+                _gather(pool, parcel, jobs, timeout, done)
                 return [done[index] for index in range(len(jobs))]
-            except futures.BrokenExecutor:
-                self.close()
-                self.start(self._warm_up)
             except Exception as error:
-                if type(error).__name__ == "KilledWorker":  # Dask has tried again already
-                    break
-                if self._client is not None and self._client.status != "running":
-                    raise EvocoreError(
-                        f"cluster: the scheduler at {self._cluster} has gone. Resume the run with "
-                        "another cluster=, or with none."
-                    ) from None
-                raise
+                meaning = pool.explain(error) if isinstance(pool, Cluster) else error
+                if not isinstance(meaning, futures.BrokenExecutor):
+                    raise meaning from None
+                self.close()
         raise EvocoreError(
             "The task keeps killing its worker process: it crashes, exits or runs out of memory. "
             "Try workers=1 to see how it ends."
         )
 
-    def _gather(
-        self,
-        parcel: "Parcel",
-        jobs: Sequence[tuple[Any, ...]],
-        timeout: float,
-        done: dict[int, Any],
-    ) -> None:
-        def submit(index: int, content: bytes) -> None:
-            pending[self._executor.submit(_call, parcel.token, content, jobs[index])] = index
-
-        pending: dict[futures.Future[Any], int] = {}
-        for index in sorted(set(range(len(jobs))) - set(done)):
-            submit(index, b"")
-        while pending:
-            finished, _ = futures.wait(pending, timeout, futures.FIRST_COMPLETED)
-            if not finished:
-                raise _hung(timeout, on_cluster=self._client is not None)
-            for future in finished:
-                index = pending.pop(future)
-                if (result := future.result()) is None:  # that worker has not seen the task yet
-                    submit(index, parcel.content)
-                else:
-                    done[index] = result
+    def _started(self) -> Processes | Cluster:
+        if self._pool is None:
+            if self._cluster is None:
+                self._pool = Processes(self.count, self._warm_up)
+            else:
+                self._pool = Cluster(self._cluster, self._warm_up)
+            self.count = self._pool.count
+        return self._pool
 
 
-class Parcel:
-    """A task and its pickle, which each worker receives once. Without one it runs in place."""
+def _gather(
+    pool: Processes | Cluster,
+    parcel: Parcel,
+    jobs: Sequence[tuple[Any, ...]],
+    timeout: float,
+    done: dict[int, Any],
+) -> None:
+    """Adds the results that `done` lacks."""
 
-    def __init__(self, task: Callable[..., Any], content: bytes) -> None:
-        self.task, self.content = task, content
-        self.token = hashlib.sha256(content).hexdigest()
+    def submit(index: int, content: bytes) -> None:
+        pending[pool.submit(parcel.token, content, jobs[index], timeout)] = index
 
-
-_unpacked: dict[str, Callable[..., Any]] = {}
-_one_at_a_time = threading.Lock()  # a Dask worker may have threads, and tasks are not thread-safe
-
-
-def _call(token: str, content: bytes, arguments: tuple[Any, ...]) -> Any:
-    with _one_at_a_time:
-        if token not in _unpacked:
-            if not content:
-                return None
-            _unpacked.clear()
-            try:
-                _unpacked[token] = pickle.loads(content)
-            except Exception as error:
-                raise EvocoreError(
-                    f"A worker cannot load the task ({type(error).__name__}: {error}). Install "
-                    "what it imports where the workers run, or use workers=1."
-                ) from None
-        return _unpacked[token](*arguments)
-
-
-def serve(parent: int, warm_up: Callable[[], object] = int) -> None:
-    """Makes this process a worker, which ends soon after `parent` does, even if that is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves the run and then ends us
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-    warm_up()
-
-
-def _connect(address: str) -> Any:
-    try:
-        import distributed
-    except ImportError:
-        raise UsageError("cluster: Dask is missing. Install evocore's 'dask' extra.") from None
-    dask: Any = distributed
-    try:
-        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise UsageError(
-            f"cluster: no Dask scheduler answers at {address}. Start one with 'dask scheduler'."
-        ) from None
-    try:
-        client.wait_for_workers(1, timeout=5 * CONNECT_SECONDS)
-    except TimeoutError:
-        client.close()
-        raise UsageError(f"cluster: it has no workers. Start 'dask worker {address}'.") from None
-    return client
+    pending: dict[futures.Future[Any], int] = {}
+    for index in sorted(set(range(len(jobs))) - set(done)):
+        submit(index, b"")
+    while pending:
+        finished, _ = futures.wait(pending, timeout, futures.FIRST_COMPLETED)
+        if not finished:
+            raise hung(timeout)
+        for future in finished:
+            index = pending.pop(future)
+            if (result := future.result()) is None:  # that worker has not seen the task yet
+                submit(index, parcel.content)
+            else:
+                done[index] = result
 
 
 class Hang(BaseException):
     """Breaks out of a task that overran, past any `except Exception` of its own."""
-
-
-def _hung(timeout: float, *, on_cluster: bool = False) -> EvocoreError:
-    return EvocoreError(
-        f"The task gave no result for {timeout:g} s, so it seems to hang. "
-        "If it is just slow, raise env.timeout."
-        + " Restart the Dask workers, which are stuck or gone."
-        * on_cluster
-    )
 
 
 @contextlib.contextmanager
@@ -255,4 +164,4 @@ def _alarm(timeout: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, *timer)
         signal.signal(signal.SIGALRM, handler)
     if rang:
-        raise _hung(timeout)
+        raise hung(timeout)

@@ -13,10 +13,12 @@ from evocore.config.compose import Composer
 from evocore.config.overrides import as_arguments, assign, look_up
 from evocore.config.request import Request
 from evocore.errors import UsageError
-from evocore.experiment import Experiment
+from evocore.experiment import ROLES, Experiment
 from evocore.loop import Stream
 from evocore.population import Array
+from evocore.roles import Component
 from evocore.runs.folder import Run
+from evocore.settings import about, settings_of
 from evocore.workers import Workers
 
 EPISODES = 100
@@ -24,7 +26,7 @@ OPTIONS = ("env", "episodes", "seed", "workers", "cluster", "plugins")
 
 
 def reopen(run: Run, *overrides: str, **keywords: Any) -> Experiment:
-    """A run's experiment, with its task as the champion last met it, and then the overrides."""
+    """An experiment that holds only a run's task: as the champion last met it, then overridden."""
     request = Request.parse(overrides, **keywords)
     return _stage(run, request, Composer(request.registry))
 
@@ -67,11 +69,18 @@ def evaluate(runs: Sequence[Run], *overrides: str, **keywords: Any) -> Iterator[
 
 def _name(run: Run, experiment: Experiment, request: Request) -> str:
     """The overrides that make this a test of its own, unlike the run's code named again."""
-    code = request.code(experiment.config)
     silent = ["workers", "cluster", "plugins"]
-    silent += [key for key, value in code.items() if look_up(run.config, key) == value]
+    for name, field in settings_of(type(experiment.env)).items():
+        key = f"env.{name}"
+        if about(field).names_code and look_up(run.config, key) == request.values.get(key):
+            silent.append(key)
     shown = {key: value for key, value in sorted(request.values.items()) if key not in silent}
     return " ".join(as_arguments(shown)) or "fresh episodes"
+
+
+@attrs.define
+class _Idle(Component):
+    """Stands in for the algorithm, whose plugins a champion does not need."""
 
 
 def _stage(run: Run, request: Request, composer: Composer) -> Experiment:
@@ -82,17 +91,16 @@ def _stage(run: Run, request: Request, composer: Composer) -> Experiment:
                 f"{key} does not apply to a champion. Use {', '.join(OPTIONS)} or env.*."
             )
     champion, stored = run.champion, run.local_config()
-    scheduled = champion.info.get("scheduled", {})
-    task = assign(
-        stored, {key: value for key, value in scheduled.items() if key.startswith("env.")}
-    )
-    # Only the task matters here, so the default algorithm stands in for the run's own.
-    config = composer({"env": values.pop("env", "external"), "schedule": None, "population": 1})
-    config["episodes"] = EPISODES
-    if "env" not in request.values:
-        config["env"] = task.get("env")
-        if str(look_up(task, "env.name")) not in request.registry.offers["env"]:
+    config: dict[str, Any] = {"population": 1, "episodes": EPISODES}
+    if "env" in values:
+        config["env"] = composer({"env": values.pop("env")})["env"]
+    else:
+        scheduled = champion.info.get("scheduled", {})
+        last = {key: value for key, value in scheduled.items() if key.startswith("env.")}
+        config["env"] = assign(stored, last).get("env")
+        if str(look_up(config, "env.name")) not in request.registry.offers["env"]:
             config["plugins"] = stored.get("plugins", [])
-    experiment = attrs.evolve(request, values=values).reopen(config, same_run=False)
+    given = {role: _Idle() for role in ROLES if role != "env"} | request.given
+    experiment = Request(values, given, request.registry).reopen(config, same_run=False)
     experiment.check_fits(champion, str(run.path))
     return experiment

@@ -14,8 +14,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from evocore.config.overrides import typed
 from evocore.errors import UsageError, suggest
+from evocore.processes import serve
 from evocore.runs.shifts import Shift
-from evocore.workers import available_cores, serve
+from evocore.workers import available_cores
 
 CHOICE = "hydra/launcher="
 

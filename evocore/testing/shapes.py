@@ -93,7 +93,7 @@ def _plan(parts: Experiment, plan: Plan, population: Population, *_: Any) -> Non
 def _survivors(
     parts: Experiment, survivors: Population, kept: Population, candidates: Population, *_: Any
 ) -> None:
-    require(len(survivors) == parts.population, "survivors() must keep the population's size.")
+    require(0 < len(survivors) <= parts.population, "survivors() must give 1 to `population` rows.")
     known = np.isin(survivors.ids, np.concatenate((kept.ids, candidates.ids)))
     require(known.all(), "survivors() must choose among the kept rows and the candidates.")
     _columns(survivors.to_arrays(), len(survivors))

@@ -1,0 +1,91 @@
+"""A mistake costs a short message that names the key and the fix, and leaves nothing behind."""
+
+from pathlib import Path
+
+import pytest
+
+MISTAKES = {
+    "algo=neat-hd": "Did you mean 'neat_hd'?",
+    "algo=NEAT": "Did you mean 'neat'?",
+    "env=cartpole_dinamic": "Did you mean 'cartpole_dynamic'?",
+    "archive=rann": "Did you mean 'ran'?",
+    "algorithm=neat": "algorithm: no such setting. Did you mean 'algo'?",
+    "pop=10": "Did you mean 'population'?",
+    "seeds=3": "Did you mean 'seed'?",
+    "threshold=0.5": "Did you mean 'selection.threshold'?",
+    "algo.threshold=0.5": "algo.threshold: no such setting. Did you mean 'selection.threshold'?",
+    "variation.threshold=0.5": "Did you mean 'selection.threshold'?",
+    "selection.population=5": "Did you mean 'population'?",
+    "selection.treshold=0.5": "Did you mean 'selection.threshold'?",
+    "+selection.treshold=0.5": "Did you mean 'selection.threshold'?",
+    "env.id=Acrobot-v1": "env.id: no such setting in env=cartpole. It belongs to env=gym",
+    "archive.delta=0.9": "archive=decay",
+    "selection.name=de": "choose the component with selection=de",
+    "presets.algo=de": "Choose presets with algo=",
+    "env=gym env.id=cartpole-v1": "Did you mean 'CartPole-v1'?",
+    "selection.threshold=abc": "selection.threshold: 'abc' is not a number",
+    "selection.threshold=0,5": "selection.threshold has several values",
+    "selection.threshold=-1": "selection.threshold: -1.0 is out of range",
+    "selection.threshold=nan": "selection.threshold: nan is not a finite number",
+    "selection.threshold=": "selection.threshold: '' is not a number",
+    "env=gym env.id=Pendulum-v1 env.kwargs.g=inf": "env.kwargs: inf is not a finite number",
+    "seed=1.5": "seed: 1.5 is not a whole number",
+    "seed=true": "seed: True is not a whole number",
+    "seed=range(3)": "Add -m",
+    "seed=1 seed=2": "seed is given twice",
+    "'seed=${nothing}'": "seed: Interpolation key 'nothing' not found",
+    "generations=1,000": "Numbers take no commas",
+    "generations=0": "generations: 0 is out of range",
+    "stop_when_solved=yes": "stop_when_solved: 'yes' is not true or false",
+    "population=1000000000": "population: 1000000000 is out of range. Use 1 to 1,000,000.",
+    "population=1000000": "past the limit of 1 GiB",
+    "episodes=100000": "past the limit of 10,000,000",
+    "algo=de genome.hidden=[2000,2000]": "genome.hidden: that is 4,000 nodes",
+    "algo=de genome.hidden=8": "genome.hidden: 8 is not a list",
+    "algo=de genome.hidden=[8,8": "Cannot read 'genome.hidden=[8,8'",
+    "algo=de genome.hidden=[8, 8]": "Cannot read 'genome.hidden=[8,'",
+    "algo=de genome.activation=Tanh": "Did you mean 'tanh'?",
+    "algo=de genome=neat": "variation=de cannot work with genome=neat",
+    "algo=de population=3": "population:",
+    "plugins=[nothing.py]": "Cannot read the Python file nothing.py",
+    "observers=[nothing]": "observer 'nothing'",
+    "start_from=nothing": "Cannot read the champion nothing",
+    "env=function": "env.function:",
+    "out=": "out: give it a value",
+    "env=external env.inputs=1 env.outputs=1 out=a": "Try env=function",
+    "algo neat": "Write algo=VALUE",
+    "algo = neat": "Write algo=VALUE",
+    "seed=1 algo neat": "'algo' is not of the form key=value",
+    "--algo neat": "Write algo=neat.",
+    "--selection.threshold=2": "Write selection.threshold=2.",
+    "--multi-run": "Did you mean '--multirun'?",
+    "--config": "--config needs a file",
+    "--config nothing.yaml": "Cannot read the configuration nothing.yaml",
+    "neat_hd": "Did you mean 'algo=neat_hd'?",
+    "run algo=neat": "Leave out 'run'",
+    "resum a": "Did you mean 'resume'?",
+    "resume nowhere": "There is no run in 'nowhere'",
+    "evaluate .": "There is no run in '.'",
+    "list neet": "Did you mean 'neat'?",
+    "hydra/launcher=joblib": "Add -m",
+    "-m seed=0,-1": "seed: -1 is out of range",
+    "-m seed=0,null": "seed: None is not a whole number",
+    "-m seed=range(0)": "no values to sweep",
+    "-m seed=range(1000000000)": "past the limit of 100,000",
+    "-m algo=neat,de selection.threshold=1": "That is in the job: algo=de",
+    "-m seed=0,1 --cfg": "apply to one run",
+    "-m seed=0,1 hydra/launcher=slurm": "Did you mean 'submitit_slurm'?",
+    "-m seed=0,1 hydra.launcher.njobs=1": "Did you mean 'hydra.launcher.n_jobs'?",
+    "-m seed=0,1 hydra.launcher.n_jobs=two": "hydra.launcher.n_jobs=two",
+    "-m seed=0,1 hydra.sweep.dir=a": "Use out=",
+    "-m study=nothing": "study 'nothing'",
+}
+
+
+@pytest.mark.parametrize(("line", "advice"), MISTAKES.items(), ids=list(MISTAKES))
+def test_mistake(cli, line, advice):
+    result = cli(line, status=2)
+    assert advice in result.err
+    assert "Traceback" not in result.err
+    assert len(result.err) < 600
+    assert not list(Path().iterdir())
