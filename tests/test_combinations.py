@@ -1,0 +1,87 @@
+"""Every shipped algorithm on every shipped task, and with every archive."""
+
+import functools
+
+import attrs
+import numpy as np
+import pytest
+from support import step
+
+import evocore
+
+REGISTRY = evocore.Registry()
+ALGOS = sorted(REGISTRY.options("algo"))
+TASKS = sorted(set(REGISTRY.options("env")) - {"external"})
+
+
+@functools.cache
+def composed(*arguments):
+    return evocore.start(*arguments).experiment
+
+
+def combine(algo, task):
+    """An algorithm's roles on a task. Composing each preset once keeps this fast."""
+    parts = dict(algo.components())
+    parts |= {"env": task.env, "schedule": task.schedule}
+    settings = attrs.evolve(algo.settings, population=8)
+    copies = {role: attrs.evolve(part) for role, part in parts.items()}
+    names = algo.names | {"env": task.names["env"]}
+    return evocore.Evolution(evocore.Experiment(settings, **copies, names=names))
+
+
+def assert_runs(evolution):
+    rows = [step(evolution) for _ in range(3)]
+    assert np.isfinite([value for row in rows for value in row.values()]).all()
+    assert rows[0]["evaluations"] < rows[1]["evaluations"] < rows[2]["evaluations"]
+    assert evolution.champion().info["fitness"] == max(row["best_fitness"] for row in rows)
+
+
+def tiny_task(name):
+    if name == "function":
+        task = evocore.Function(function=lambda policy: policy([1.0])[0], inputs=1, outputs=1)
+        return evocore.start(env=task).experiment
+    short = ["env.max_steps=20"] * (name != "xor")
+    return composed(f"env={name}", *["env.id=Pendulum-v1"] * (name == "gym"), *short)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("algo", ALGOS)
+def test_algorithm_on_task(algo, task):
+    method = composed(f"algo={algo}", "env=maze")
+    if task == "function" and not method.archive.score_is_fitness:
+        with pytest.raises(evocore.UsageError, match=r"archive=\w+ cannot work with env=function"):
+            combine(method, tiny_task(task))
+    else:
+        assert_runs(combine(method, tiny_task(task)))
+
+
+@pytest.mark.parametrize("archive", sorted(REGISTRY.options("archive")))
+@pytest.mark.parametrize("algo", ALGOS)
+def test_algorithm_with_archive(algo, archive):
+    method = composed(f"algo={algo}", f"archive={archive}", "env=maze")
+    assert_runs(combine(method, tiny_task("maze_hard")))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("algo=de genome=neat", "variation=de cannot work with genome=neat"),
+        ("algo=neat genome=fixed", "variation=neat cannot work with genome=fixed"),
+        ("algo=de selection=neat", "selection=neat cannot work with variation=de"),
+        ("algo=de population=3", "at least 4"),
+        ("algo=explorer population=1", "at least 2"),
+        ("algo=de genome.hidden=[2000,2000]", "limits"),
+        ("algo=de genome.hidden=[500] population=100000", "GiB"),
+    ],
+)
+def test_parts_that_cannot_work_are_refused(arguments, message):
+    with pytest.raises(evocore.UsageError, match=message):
+        evocore.start("env=cartpole", *arguments.split())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["algo=neat selection=de", "algo=neat selection=truncation", "algo=explorer selection=neat_hd"],
+)
+def test_unusual_pairs_run(arguments):
+    assert_runs(combine(composed(*arguments.split(), "env=maze"), tiny_task("cartpole")))
