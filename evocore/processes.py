@@ -2,6 +2,7 @@
 
 import concurrent.futures as futures
 import contextlib
+import faulthandler
 import hashlib
 import io
 import marshal
@@ -10,7 +11,7 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
@@ -19,6 +20,8 @@ import cloudpickle
 from evocore.errors import EvocoreError
 
 WarmUp = Callable[[], object]
+GRACE_SECONDS = 2.0
+_serving = threading.Event()
 
 
 class Parcel:
@@ -64,7 +67,20 @@ def serve(parent: int, warm_up: WarmUp = int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    _serving.set()
     warm_up()
+
+
+@contextlib.contextmanager
+def backstop(timeout: float) -> Iterator[None]:
+    """Ends a worker that hangs in native code, out of a signal's reach. Any other process stays."""
+    if _serving.is_set():
+        faulthandler.dump_traceback_later(timeout + GRACE_SECONDS, exit=True)
+    try:
+        yield
+    finally:
+        if _serving.is_set():
+            faulthandler.cancel_dump_traceback_later()
 
 
 def hung(timeout: float) -> EvocoreError:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from evocore.cluster import Cluster
 from evocore.errors import EvocoreError, UsageError
-from evocore.processes import Parcel, Processes, WarmUp, hung
+from evocore.processes import Parcel, Processes, WarmUp, backstop, hung
 
 __all__ = ["Parcel", "Workers", "available_cores"]
 
@@ -82,7 +82,7 @@ class Workers:
         done: dict[int, Any] = {}
         if not parcel.content:
             for index, job in enumerate(jobs):
-                with _alarm(timeout):
+                with backstop(timeout), _alarm(timeout):
                     done[index] = parcel.task(*job)
             return list(done.values())
         for _ in range(CRASHES):

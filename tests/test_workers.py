@@ -7,13 +7,14 @@ import os
 import signal
 import socket
 import threading
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 import evocore
-from evocore import workers
+from evocore import processes, workers
 from support_runs import DATA, alive, cli, own_import_path, results, started, wait_until
 
 __all__ = ["cli", "own_import_path"]
@@ -94,6 +95,21 @@ def test_a_faulty_task_ends_in_a_clear_error_even_on_one_core(cli, monkeypatch, 
     monkeypatch.setattr(workers, "available_cores", lambda: 1)
     assert advice in cli("out=a", *task(name), *more, status=1).err
     assert not Path("a").exists()
+
+
+def test_a_sweeps_process_ends_if_its_task_hangs_out_of_a_signals_reach():
+    def deaf():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+        time.sleep(600)
+
+    def job():
+        processes.GRACE_SECONDS = 0.1
+        in_place = evocore.Workers(1)
+        return in_place.map(in_place.pack(deaf), [()], timeout=0.1)
+
+    with evocore.Workers(None) as pool, pytest.raises(evocore.EvocoreError, match="keeps killing"):
+        pool.start(int)
+        pool.map(pool.pack(job), [()], timeout=60)
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])

@@ -22,7 +22,7 @@ from evocore.runs.signals import Interrupted, handled
 from evocore.runs.sweep import Sweep
 from evocore.workers import available_cores
 
-CRASH = "Its process died: it crashed, was killed or ran out of memory."
+CRASH = "Its process died: it crashed, was killed, ran out of memory or hung in native code."
 
 
 def launch(

@@ -4,7 +4,6 @@ python tests/benchmarks/kills.py [KILLS]
 """
 
 import functools
-import itertools
 import random
 import subprocess
 import sys
@@ -35,14 +34,13 @@ def rows_in(folder):
 
 def kill(overrides, folder, rng):
     """Returns whether the kill came before the run's end."""
-    pause, rows = rng.choice([0, 0, 0.01]), rng.randrange(GENERATIONS + 1) * (rng.random() > 0.05)
+    pause = rng.choice([0, 0, 0, 0, 0.01])  # with a pause, a kill loses several generations
+    rows = rng.randrange(2) if pause else rng.randrange(GENERATIONS + 1)
     command = [sys.executable, "-m", "evocore", *overrides, f"checkpoint_seconds={pause}"]
     with subprocess.Popen([*command, f"out={folder}"], stdout=subprocess.DEVNULL) as process:
-        while not (evocore.Run(folder).exists and rows_in(folder) >= rows * bool(not pause)):
+        while not (evocore.Run(folder).exists and rows_in(folder) >= rows):
             if process.poll():
                 sys.exit(f"{command} failed")
-            time.sleep(0.001)
-        while pause and not rows_in(folder) and process.poll() is None:
             time.sleep(0.001)
         time.sleep(rng.uniform(0, 0.02))
         process.kill()
@@ -56,9 +54,9 @@ def main(root, wanted):
 
     rng, kills, same = random.Random(0), 0, 0
     algos = sorted(evocore.Registry().files["algo"])
-    for attempt in itertools.count():
+    while kills < wanted:
         overrides = (f"algo={algos[kills % len(algos)]}", f"seed={rng.randrange(3)}", *RUN)
-        expected, folder = unbroken(overrides), root / str(attempt)
+        expected, folder = unbroken(overrides), Path(tempfile.mkdtemp(dir=root))
         if kill(overrides, folder, rng):
             rows, writing = rows_in(folder), [p.name for p in folder.glob(".*.partial")]
             identical = results(evocore.resume(folder, checkpoint_seconds=5).path) == expected
@@ -66,11 +64,8 @@ def main(root, wanted):
             print(
                 *overrides[:2], f"after {rows} rows", *writing, "same" if identical else "DIFFERS"
             )
-        if kills == wanted:
-            print(
-                f"{same} of {kills} resumed byte for byte, over {min(len(algos), kills)} presets."
-            )
-            return same == kills
+    print(f"{same} of {kills} resumed byte for byte, over {min(len(algos), kills)} presets.")
+    return same == kills
 
 
 if __name__ == "__main__":
