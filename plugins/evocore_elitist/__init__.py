@@ -18,6 +18,7 @@ from evocore import (
     derived,
     hookimpl,
     setting,
+    state,
 )
 
 
@@ -32,7 +33,7 @@ class Truncation(Selection):
     reevaluate: bool = setting(False, "Whether survivors are evaluated again each generation")
     _size: int = derived()
     _arity: int = derived()
-    _stale: bool = derived(False)
+    stale: bool = state(bool)
 
     def setup(self, experiment: Experiment) -> None:
         self._size, self._arity = experiment.population, experiment.variation.arity
@@ -40,15 +41,15 @@ class Truncation(Selection):
             raise SettingError("population", "a survivor and a child are two. Use at least 2.")
 
     def task_changed(self) -> None:
-        self._stale = True
+        self.stale = True
 
     def plan(self, population: Population, rng: Generator) -> Plan:
-        children = self._size - len(population) * (self._stale or self.reevaluate)
+        children = self._size - len(population) * (self.stale or self.reevaluate)
         draws = rng.random((self.tournament, children, self._arity)).min(0)
         return Plan((draws * len(population)).astype(np.int64), reevaluate=self.reevaluate)
 
     def survivors(self, kept: Population, candidates: Population, rng: Generator) -> Population:
-        self._stale, everyone = False, candidates.join(kept)  # on a tie, the newer wins
+        self.stale, everyone = False, candidates.join(kept)  # on a tie, the newer wins
         best_first = (-everyone.score).argsort(kind="stable")
         return everyone.take(best_first[: max(int(self.keep * self._size), 1)])
 
