@@ -53,7 +53,8 @@ class Evolution:
         self.experiment = experiment
         self.progress = Progress()
         self.rng = np.random.default_rng(experiment.settings.seed)
-        self.population = self.records = self._newborn(np.zeros((0, 0)), None, None, {})
+        self._nobody = self._newborn(np.zeros((0, 0)), None, None, {})
+        self.population = self.records = self._nobody
         self.candidates: Population | None = None
 
     @property
@@ -125,9 +126,8 @@ class Evolution:
         solving = NO_ROWS if solved is None else (working & np.asarray(solved, bool)).nonzero()[0]
 
         if done.stale:
-            batch.score, _ = self._scores(batch, batch.take(NO_ROWS))
-            rows = np.arange(len(batch))
-            kept, candidates = batch.take(rows[: len(kept)]), batch.take(rows[len(kept) :])
+            batch.score, _ = self._scores(batch, self._nobody)
+            kept, candidates = batch.split(len(kept))
         else:
             kept, candidates = attrs.evolve(kept), batch
             batch.score, kept.score = self._scores(batch, kept)
@@ -234,7 +234,7 @@ class Evolution:
 
     def _keep_records(self, batch: Population, solving: Indices) -> None:
         """Solutions rank first, then fitness. An individual appears once, at its best."""
-        records = self.records.take(NO_ROWS) if self.progress.changed else self.records
+        records = self._nobody if self.progress.changed else self.records
         if len(records) == RECORDS:
             fitter = batch.fitness.max() > records.fitness[-1]
             if not (fitter or (len(solving) and not records.columns["solved"][-1])):

@@ -52,6 +52,15 @@ class Population:
             {name: column.take(rows, 0) for name, column in self.columns.items()},
         )
 
+    def split(self, count: int) -> tuple["Population", "Population"]:
+        """Views of the first `count` rows, and of the rest."""
+        *arrays, columns = attrs.astuple(self, recurse=False)
+        top, bottom = (
+            Population(*(a[rows] for a in arrays), {name: c[rows] for name, c in columns.items()})  # type: ignore[call-arg]
+            for rows in (slice(count), slice(count, None))
+        )
+        return top, bottom
+
     def join(self, other: "Population") -> "Population":
         """These rows, then those of `other`."""
         if not len(other):

@@ -39,20 +39,20 @@ def link_id(source: int, target: int, delayed: bool) -> int:
     return FIRST_LINK + int(np.int64(mix(mix(mix(source, 3), target), delayed) >> np.uint64(2)))
 
 
-@kernel
+@helper
 def find(genes: Array, end: int, wanted: int) -> int:
     """The first place before `end` whose id is at least `wanted`, or is padding."""
     low, high = 0, end
     while low < high:
         middle = (low + high) >> 1
-        if 0 < genes[middle]["id"] < wanted:
+        if 0 < genes[np.uint64(middle)]["id"] < wanted:
             low = middle + 1
         else:
             high = middle
     return low
 
 
-@kernel
+@helper
 def extent(genes: Array) -> tuple[int, int]:
     """Where a genome's links start, which is its number of hidden nodes, and where they end."""
     end = find(genes, len(genes), 2**63 - 1)
@@ -167,10 +167,12 @@ def distances(
         i, j, matched, difference = 0, 0, 0, 0.0
         while i < len(one) and j < len(other):
             mine, theirs = one[np.uint64(i)], other[np.uint64(j)]
-            same = mine["id"] == theirs["id"]
-            matched += same
-            difference += same * abs(np.float64(mine["weight"]) - theirs["weight"])
-            i, j = i + (mine["id"] <= theirs["id"]), j + (theirs["id"] <= mine["id"])
+            if mine["id"] == theirs["id"]:
+                difference += abs(np.float64(mine["weight"]) - theirs["weight"])
+                i, j, matched = i + 1, j + 1, matched + 1
+            else:
+                behind = mine["id"] < theirs["id"]
+                i, j = i + behind, j + (not behind)
         unmatched = len(one) + len(other) - 2 * matched
         excess = _excess(one, other) + _excess(other, one) if c[0] != c[1] else 0
         size = max(max(len(one), len(other)) - base, 0) + 1

@@ -1,0 +1,89 @@
+"""Prints the tables of docs/speed.md. Run it on an idle machine, with the `benchmark` extra.
+
+python tests/benchmarks/speed.py [WORD ...]    # only the rows that hold one of the words
+"""
+
+import importlib
+import sys
+
+STEPS, NEAT, OWN = "steps", "against_neat_python", "against_ourselves"
+ROWS = [  # work, peer, unit, goal, module, function, *arguments
+    ("`neat_hd` on `cartpole_dynamic`", "neat-python", STEPS, 200, NEAT, "main_job"),
+    (
+        "The same, `selection.ranking=fitness`",
+        "neat-python",
+        STEPS,
+        100,
+        NEAT,
+        "main_job",
+        "selection.ranking=fitness",
+    ),
+    (
+        "The same, `selection.threshold=0.5`",
+        "neat-python",
+        STEPS,
+        100,
+        NEAT,
+        "main_job",
+        "selection.threshold=0.5",
+    ),
+    ("Breeding and speciation, 1,000", "neat-python", "individuals", 20, NEAT, "breeding", 1000),
+    ("Breeding and speciation, 10,000", "neat-python", "individuals", 20, NEAT, "breeding", 10_000),
+    ("One `policy(observation)` call", "neat-python", "calls", 2, NEAT, "policy_call"),
+    ("`neat` on Gymnasium's CartPole-v1", "neat-python", STEPS, 2, NEAT, "gymnasium_cartpole"),
+    ("`de_ran` on `maze_hard`", "evosax, JAX", "evaluations", 10, "against_evosax", "hard_maze"),
+    ("Novelty, 2 dimensions", "pyribs", "behaviours", 2, "against_pyribs", "novelty", 2),
+    ("Novelty, 16 dimensions", "pyribs", "behaviours", 2, "against_pyribs", "novelty", 16),
+    ("Compiled lander", "envpool", STEPS, 30, "lander", "compiled_against_envpool"),
+    ("Box2D lander", "bare LunarLander", STEPS, 0.87, "lander", "box2d_against_bare"),
+    ("Box2D lander, 2 cores", "1 core", STEPS, 1.7, "lander", "two_workers_against_one"),
+    ("The main job's loop, 2 cores", "1 core", "runs", 1.5, OWN, "loop_on_two_cores"),
+    (
+        "The same, `episodes=20`, 2 cores",
+        "1 core",
+        "runs",
+        1.5,
+        OWN,
+        "loop_on_two_cores",
+        "episodes=20",
+    ),
+    ("A sweep of 40 main jobs, 2 cores", "1 core", "runs", 1.8, OWN, "sweep_on_two_cores"),
+]
+
+
+def number(value):
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
+def main(words):
+    def wanted(title):
+        return not words or any(word in title for word in words)
+
+    print(
+        "| Work | Peer | Per second | Ours | Peer's | Ratio | Goal |\n| --- | --- | --- | ---: | ---: | ---: | ---: |"
+    )
+    for work, peer, unit, goal, module, function, *arguments in ROWS:
+        if wanted(work):
+            ours, theirs = getattr(importlib.import_module(module), function)(*arguments)
+            cells = (
+                work,
+                peer,
+                unit,
+                number(ours),
+                number(theirs),
+                f"{number(ours / theirs)}×",
+                f"{goal}×",
+            )
+            print(f"| {' | '.join(cells)} |", flush=True)
+    for title, function in (
+        ("Command | Wall time", "commands"),
+        ("Ten times the size | CPU time", "growth"),
+    ):
+        if wanted(title):
+            print(f"\n| {title} |\n| --- | ---: |")
+            for cells in getattr(importlib.import_module(OWN), function)():
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
