@@ -4,6 +4,7 @@ import concurrent.futures as futures
 import contextlib
 import faulthandler
 import hashlib
+import importlib
 import io
 import marshal
 import os
@@ -43,7 +44,9 @@ class Processes:
             count, timeout=idle_seconds, initializer=serve, initargs=(os.getpid(), warm_up)
         )
         with contextlib.suppress(futures.BrokenExecutor):  # the first task meets that again
-            self._executor.submit(int).result()
+            with starting_workers("loky"):
+                first = self._executor.submit(int)
+            first.result()
 
     def submit(
         self, token: str, content: bytes, arguments: tuple[Any, ...], timeout: float
@@ -57,9 +60,31 @@ class Processes:
         self._executor.shutdown(kill_workers=True)
 
 
+@contextlib.contextmanager
+def starting_workers(loky: str) -> Iterator[None]:
+    """Processes that start in this block hear no Ctrl-C until they `serve`, so print no traceback.
+
+    This process still hears it, on another thread or after the block. `loky` names the package
+    that starts them, since joblib has a copy of its own.
+    """
+    for package in ("multiprocessing", f"{loky}.backend"):  # starting a tracker lifts the mask
+        importlib.import_module(f"{package}.resource_tracker").ensure_running()
+    _mask_interrupts("SIG_BLOCK")
+    try:
+        yield
+    finally:
+        _mask_interrupts("SIG_UNBLOCK")
+
+
+def _mask_interrupts(how: str) -> None:
+    if os.name == "posix":
+        signal.pthread_sigmask(getattr(signal, how), [signal.SIGINT])
+
+
 def serve(parent: int, warm_up: WarmUp = int) -> None:
     """Makes this process a worker, which ends soon after `parent` does, even if that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves the run and then ends us
+    _mask_interrupts("SIG_UNBLOCK")
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -85,6 +85,15 @@ def alive(processes):
     return list(filter(is_alive, processes))
 
 
+def workers_of(process):
+    """The living worker processes below one that a test started."""
+    found = []
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for child in alive(psutil.Process(process.pid).children(recursive=True)):
+            found += [child] * ("popen_loky" in " ".join(child.cmdline()))
+    return found
+
+
 @contextlib.contextmanager
 def started(*arguments, module="evocore", **options):
     """A real process, in a group of its own. Nothing that it starts outlives the block."""

@@ -1,7 +1,6 @@
 """Tasks stepped in Python: in this process, on local workers and on a Dask cluster."""
 
 import contextlib
-import itertools
 import json
 import os
 import signal
@@ -15,7 +14,7 @@ import pytest
 
 import evocore
 from evocore import processes, workers
-from support_runs import DATA, alive, cli, own_import_path, results, started, wait_until
+from support_runs import DATA, alive, cli, own_import_path, results, started, wait_until, workers_of
 
 __all__ = ["cli", "own_import_path"]
 
@@ -178,8 +177,7 @@ def test_dask_gives_the_same_bytes_and_survives_a_killed_worker(on_loopback, tmp
         assert "Remove worker" in Path("dask.log").read_text()
 
         assert "seems to hang" in on_cluster(*task("hangs"), "env.timeout=0.5").communicate()[1]
-        left = [psutil.Process(w.pid).children(recursive=True) for w in pair if w.poll() is None]
-        wait_until(lambda: not any(map(is_ours, alive(itertools.chain(*left)))))
+        wait_until(lambda: not any(map(workers_of, pair)))
 
         Path("hanging").unlink(missing_ok=True)
         process = on_cluster(*task("hangs"), "env.timeout=60")
@@ -188,9 +186,3 @@ def test_dask_gives_the_same_bytes_and_survives_a_killed_worker(on_loopback, tmp
         err = process.communicate()[1]
         assert process.returncode == 1
         assert f"the scheduler at {address} has gone" in err
-
-
-def is_ours(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return "popen_loky" in " ".join(process.cmdline())
-    return False

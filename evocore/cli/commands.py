@@ -113,6 +113,6 @@ def _finish(sweep: Sweep, launcher: Launcher) -> None:
         for folder, reason in failures.items():
             job = f"{sweep.run(folder).path} {sweep.index.jobs[folder].name}".rstrip()
             problems.append(f"{job}:\n{textwrap.indent(reason, '  ')}")
-        problems.append(f"To retry them: {sweep.resume_command()}")
+        problems.append(f"To retry them: {sweep.resume_command(*launcher.arguments)}")
     if problems:
         raise EvocoreError("\n".join(problems))

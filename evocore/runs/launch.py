@@ -32,7 +32,7 @@ def launch(
 
     `show` is called now and then with the numbers of jobs: ended, failed, and in all.
     """
-    folders = [name for name in sweep.values if sweep.extend or not sweep.run(name).finished]
+    folders = sweep.pending()
     if not folders:
         return {}
     processes, each = divide(launcher, [sweep.values[name].get("workers") for name in folders])
@@ -41,12 +41,13 @@ def launch(
         values = sweep.values[name]
         jobs[number] = sweep.run(name).path, values | {"workers": values.get("workers") or each}
     board, received = Board(sweep.path.resolve() / ".launch"), []
+    again = sweep.resume_command(*launcher.arguments)
 
     def stop(number: int, _: object) -> None:
         received.append(number)
         board.stop.touch()
         if not launcher.local:  # its jobs may wait in a queue for hours
-            raise Interrupted(number, sweep.resume_command())
+            raise Interrupted(number, again)
 
     def count() -> None:
         failed, total = len(board.numbers("failed")), len(sweep.values)
@@ -62,10 +63,12 @@ def launch(
             else:
                 _submit(launcher, board, jobs)
         errors = dict.fromkeys(jobs.keys() - board.numbers("done"), CRASH) | board.errors()
+        if not errors:
+            sweep.complete()
         if launcher.local:
             shutil.rmtree(board.path, ignore_errors=True)  # other launchers leave their logs there
     if received:
-        raise Interrupted(received[0], sweep.resume_command())
+        raise Interrupted(received[0], again)
     return {folders[number]: error for number, error in sorted(errors.items())}
 
 

@@ -1,5 +1,6 @@
 """Hydra's launchers: joblib by default, or submitit for SLURM."""
 
+import contextlib
 import os
 from typing import Any
 
@@ -14,7 +15,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from evocore.config.overrides import typed
 from evocore.errors import UsageError, suggest
-from evocore.processes import serve
+from evocore.processes import serve, starting_workers
 from evocore.runs.shifts import Shift
 from evocore.workers import available_cores
 
@@ -25,12 +26,14 @@ class Launcher:
     """The launcher that the user's `hydra/launcher=...` arguments choose.
 
     Attributes:
+        arguments: As the user typed them.
         local: Whether it is joblib, whose processes share this machine.
         cores: With joblib, those for the whole sweep. Otherwise, those for each job.
     """
 
     def __init__(self, arguments: list[str]) -> None:
         """Checks the arguments."""
+        self.arguments = arguments
         setup_globals()
         Plugins.instance()  # finds the launchers
         self._loader = ConfigLoaderImpl(create_config_search_path(None))
@@ -81,7 +84,9 @@ class Launcher:
                 "initializer": serve,
                 "initargs": (os.getpid(),),
             }
-        for result in launcher.launch([[f"+share={share}"] for share in shares], 0):
+        with starting_workers("joblib.externals.loky") if self.local else contextlib.nullcontext():
+            results = launcher.launch([[f"+share={share}"] for share in shares], 0)
+        for result in results:
             _ = result.return_value  # raises what the job raised
 
     def _compose(self, more: list[str]) -> Any:

@@ -37,6 +37,7 @@ class Index(msgspec.Struct):
     jobs: dict[str, Job]  # by folder
     study: str | None = None
     baseline: str | None = None
+    extension: dict[str, Any] = {}  # new budgets that some job may not have been given yet
 
 
 class Sweep:
@@ -45,7 +46,6 @@ class Sweep:
     def __init__(self, path: Path, index: Index) -> None:
         self.path, self.index = path, index
         self.values: dict[str, dict[str, Any]] = {}  # by folder: the jobs to run
-        self.extend = False  # whether finished jobs may have more to do
         self._code: dict[str, dict[str, None]] = {}  # key → the code that jobs name, as typed
 
     @staticmethod
@@ -96,12 +96,14 @@ class Sweep:
     def reopen(cls, path: Path, index: Index, overrides: Overrides) -> "Sweep":
         """A stored sweep, to finish or extend."""
         sweep, checked = cls(path, index), set()
-        sweep.values = _share_out(overrides.choices, index.jobs)
-        sweep.extend = bool(overrides.choices.keys() & ENDINGS)
+        endings = {key: overrides.pop(key) for key in ENDINGS if key in overrides.choices}
+        index.extension = endings or index.extension
+        shares = _share_out(overrides.choices, index.jobs)
+        sweep.values = {folder: values | index.extension for folder, values in shares.items()}
         with locked(path):
             for folder, job in index.jobs.items():
                 run, arm = sweep.run(folder), str(job.config | {"seed": 0})
-                if run.exists and (arm in checked or (run.finished and not sweep.extend)):
+                if run.exists and (arm in checked or (run.finished and not index.extension)):
                     continue
                 request = Request(sweep.values[folder])
                 if not run.exists:  # the sweep was killed while it made its folders
@@ -114,16 +116,28 @@ class Sweep:
                     request.reopen(config, same_run=True)
                 sweep._note_code(request.code(assign(job.config, request.values)))
                 checked.add(arm)
+            if endings:
+                files.write_json(path / "sweep.json", index)
         return sweep
 
     def run(self, folder: str) -> Run:
         """One job's run."""
         return Run(self.path / folder)
 
-    def resume_command(self) -> str:
+    def pending(self) -> list[str]:
+        """The folders of the jobs that may have work left."""
+        return [f for f in self.values if self.index.extension or not self.run(f).finished]
+
+    def complete(self) -> None:
+        """Notes that every job has met its budget."""
+        if self.index.extension:
+            self.index.extension = {}
+            files.write_json(self.path / "sweep.json", self.index)
+
+    def resume_command(self, *more: str) -> str:
         """What to type to continue."""
         code = (f"{key}={','.join(values)}" for key, values in self._code.items())
-        return resume_command(self.path, *code)
+        return resume_command(self.path, *code, *more)
 
     def _note_code(self, code: dict[str, Any]) -> None:
         for key, value in code.items():
@@ -169,7 +183,7 @@ def _share_out(choices: Choices, jobs: dict[str, Job]) -> dict[str, dict[str, An
         had = {folder: look_up(job.config, key, ...) for folder, job in jobs.items()}
         had = {folder: value for folder, value in had.items() if value is not ...}
         alike = len(set(map(str, had.values()))) <= 1
-        if len(given) == 1 and (alike or key in (*ENDINGS, "workers", "cluster")):
+        if len(given) == 1 and (alike or key in ("workers", "cluster")):
             for folder in had or jobs:
                 shares[folder][key] = given[0]
             continue

@@ -1,14 +1,17 @@
 import os
 import shlex
 import signal
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 import evocore
+from evocore.config.overrides import Overrides
 from evocore.runs import launch, launcher
-from support_runs import SMALL, alive, contents, results, started, wait_until, write
+from evocore.runs.sweep import Sweep
+from support_runs import SMALL, alive, contents, results, started, wait_until, workers_of, write
 
 TASK = ("algo=de", "env=function", "env.inputs=1", "env.outputs=1", "population=4", "generations=3")
 FUNCTIONS = """
@@ -86,13 +89,31 @@ def test_a_stopped_sweep_leaves_no_process_and_goes_on(cli, number):
     assert [run.finished for run in evocore.find_runs(["s"])] == [True, False, False]
     if number != signal.SIGKILL:
         assert process.returncode == 128 + number
-        assert advised(err) == ["resume", "s", jobs]
+        assert advised(err) == ["resume", "s", jobs, "hydra.launcher.n_jobs=1"]
         assert "Traceback" not in err
         assert len(evocore.Run("s/1").metrics) == 2
     Path("mended").touch()
     cli("resume s workers=1", jobs)
     assert contents("s/0") == finished
     assert results("s/1") == results("s/2") == alone("down")
+
+
+@pytest.mark.parametrize("arguments", [("-m", "seed=0,1", "workers=1"), ("workers=2",)])
+def test_ctrl_c_while_processes_start_prints_no_traceback(arguments):
+    with started(*arguments, *TASK, functions("stalls")) as process:
+        wait_until(lambda: workers_of(process), process)
+        time.sleep(0.05)  # into Python's own start-up
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+
+
+def test_an_interrupted_extension_still_reaches_every_job(cli):
+    cli("-m seed=0,1 generations=1 out=s", *SMALL)
+    Sweep.reopen(Path("s"), Sweep.read_index(Path("s")), Overrides(["generations=3"]))
+    cli("resume s")
+    assert [len(run.metrics) for run in evocore.find_runs(["s"])] == [3, 3]
+    assert not Sweep.reopen(Path("s"), Sweep.read_index(Path("s")), Overrides([])).pending()
 
 
 def test_a_sweep_that_was_killed_while_making_its_folders_goes_on(cli):
