@@ -24,8 +24,17 @@ MAX_HIDDEN = 2_000
 MAX_LINKS = 1_000_000
 
 Activation = Literal[
-    "identity", "tanh", "sigmoid", "steep_sigmoid", "steep_tanh", "relu", "sin", "gauss", "abs", "step"
-]  # fmt: skip
+    "identity",
+    "tanh",
+    "sigmoid",
+    "steep_sigmoid",
+    "steep_tanh",
+    "relu",
+    "sin",
+    "gauss",
+    "abs",
+    "step",
+]
 
 
 class Link(NamedTuple):

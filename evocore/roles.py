@@ -114,7 +114,7 @@ class Component(Protocol):
         return
 
     def record(self, evaluated: Population) -> dict[str, float]:
-        """Sees a generation's evaluations, last. Returns the same `metrics.csv` columns each time."""
+        """Sees a generation's evaluations, last. Returns columns for `metrics.csv`."""
         return {}
 
     def tables(self) -> dict[str, dict[str, Array]]:

@@ -102,7 +102,7 @@ class Box(Space, frozen=True):
 
 
 class Discrete(Space, frozen=True):
-    """One of `n` integers from `start`: one-hot as an observation, the largest output as an action."""
+    """One of `n` integers from `start`. It is observed one-hot, and the largest output picks it."""
 
     n: Count
     start: Offset = 0

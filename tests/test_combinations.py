@@ -5,9 +5,9 @@ import functools
 import attrs
 import numpy as np
 import pytest
-from support import step
 
 import evocore
+from support import step
 
 REGISTRY = evocore.Registry()
 ALGOS = sorted(REGISTRY.options("algo"))

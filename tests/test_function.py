@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import evolve, external
 
 import evocore
+from support import evolve, external
 
 INPUTS = np.linspace(-1, 1, 9)[:, None]
 

@@ -1,12 +1,12 @@
 import attrs
 import numpy as np
 import pytest
-from support import ONE_CORE, evolve, external, step
 
 import evocore
 from evocore import Offspring, Outcome, Plan, TaskSpec, setting
 from evocore.champion import crown
 from evocore.spaces import Box
+from support import ONE_CORE, evolve, external, step
 
 
 @attrs.define

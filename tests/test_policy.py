@@ -2,11 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
-from support import Reference, random_network
 
 import evocore
 from evocore import Link, Networks, Policy
 from evocore.spaces import Box
+from support import Reference, random_network
 
 
 @pytest.fixture

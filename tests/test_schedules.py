@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import evolve
 
 import evocore
+from support import evolve
 
 TINY = "algo=de population=4 env.max_steps=5 generations=8 "
 

@@ -66,10 +66,10 @@ class CompiledTask(Environment):
         return Outcome.average(self.play(networks, keys, workers), self._prepared()[1].target)
 
     def play(self, networks: Networks, keys: Array, workers: Workers) -> Array:
-        """Each episode's result, [n, episodes, 3 + behaviours]: fitness, solved, steps, behaviour."""
+        """Each episode's result, as `Outcome.average` takes them."""
         code, spec = self._prepared()
         blocks = -(-keys.size // LANES)
-        # Networks of like size share a block, and the largest go first so that threads end together.
+        # Networks of like size share a block, and the largest go first, so threads end together.
         order = (-networks.arrays.hidden).argsort(kind="stable")
         results = np.empty((*keys.shape, 3 + spec.behaviours))
         next_block = np.zeros(1, np.int64)

@@ -103,7 +103,7 @@ class Function(SteppedTask, External):
         behaviour = np.asarray(result[1] if is_pair else None)
         if behaviour.size != self.behaviours or behaviour.dtype.kind not in "biuf":
             raise ValueError(
-                f"With env.behaviours={self.behaviours}, it must return (fitness, that many numbers)."
+                f"With env.behaviours={self.behaviours}, return (fitness, that many numbers)."
             )
         return fitness.item(), behaviour.ravel()
 

@@ -29,7 +29,9 @@ class AdaptiveDecay(Novelty):
             shortfall = max(1.0 - replaced / self.turnover, -5.0)
             self.loss = min(max(self.loss * math.exp(self.gain * shortfall), LEAST_LOSS), MOST_LOSS)
         self.latest_batch = self.newest + 1
-        return self.measure(fresh, remembered, len(fresh), rng), remembered.score * (1.0 - self.loss)
+        return self.measure(fresh, remembered, len(fresh), rng), remembered.score * (
+            1.0 - self.loss
+        )
 
     def record(self, evaluated: Population) -> dict[str, float]:
         return super().record(evaluated) | {"delta": 1.0 - self.loss}

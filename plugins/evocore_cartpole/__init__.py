@@ -1,4 +1,4 @@
-"""The cart-pole swing-up of Gaier & Ha 2019, with the goal of Sunagawa, Yamaguchi & Nakaoka 2022."""
+"""The cart-pole swing-up, with the goal of Sunagawa, Yamaguchi & Nakaoka 2022."""
 
 import attrs
 import numpy as np

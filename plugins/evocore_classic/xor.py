@@ -36,7 +36,7 @@ class Xor(CompiledTask):
         # Each case is an episode of its own, so a recurrent network cannot learn their order.
         cases = self.play(networks, np.zeros((len(networks), 4), np.uint64), workers)
         fitness = (4.0 + cases[:, :, 0].sum(1)) ** 2
-        return Outcome(fitness, cases[:, :, 3], cases[:, :, 1].all(1), 4 * len(networks))
+        return Outcome(fitness, cases[:, :, 3], cases[:, :, 1].min(1) > 0, 4 * len(networks))
 
     def frames(self, policy: Policy, key: int) -> list[Array]:
         """The answer over the unit square, from white for 0 to green for 1."""

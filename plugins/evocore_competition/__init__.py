@@ -26,7 +26,7 @@ def _nearest_earlier(points: Floats, axes: Floats, k: int) -> Floats:
 
 @attrs.define
 class LocalCompetition(Archive):
-    """The score is the distance to the nearest fitter behaviours, which keeps an elite in each niche."""
+    """The score is the distance to the nearest fitter behaviours, so each niche keeps an elite."""
 
     k: int = setting(3, "Fitter neighbours to average over", 1, 100)
 

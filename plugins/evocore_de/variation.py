@@ -40,7 +40,9 @@ class Differential(Variation):
     cr: float = setting(
         0.9, "CR, the chance that a coordinate is the mutant's", 0, 1, changeable=True
     )
-    bound: float | None = setting(1e6, "A trial with a weight beyond ± this is scaled back to it", 1e-6, 1e6)
+    bound: float | None = setting(
+        1e6, "A trial with a weight beyond ± this is scaled back to it", 1e-6, 1e6
+    )
 
     @property
     def arity(self) -> int:

@@ -24,7 +24,10 @@ from evocore import (
 
 @attrs.define
 class Truncation(Selection):
-    """The highest scores of parents and children survive. A generation costs `population` evaluations."""
+    """The highest scores of parents and children survive.
+
+    Every generation costs `population` evaluations, those of survivors included.
+    """
 
     default_population: ClassVar[int] = 128
 
@@ -61,7 +64,9 @@ class IsoLine(Variation):
     smallest: float = setting(0.1, "The least deviation of the noise", 1e-9, 1e6)
     largest: float = setting(2.0, "The greatest. Each child draws one, log-uniformly", 1e-9, 1e6)
     rate: float = setting(1.0, "The chance that a weight gets noise", 0, 1)
-    line: float = setting(0.2, "The deviation of the step, as a share of the way to the mate", 0, 10)
+    line: float = setting(
+        0.2, "The deviation of the step, as a share of the way to the mate", 0, 10
+    )
 
     @property
     def arity(self) -> int:

@@ -23,6 +23,7 @@ class Separate:
         self._make, self._name, self._size = make, name, space.size
         self._encode = None if isinstance(space, Box) and len(space.shape) == 1 else space.encode
         self._envs: list[Any] = []
+        self._inputs: Array = np.zeros(0)
 
     def reset(self, keys: Array) -> Array:
         """Starts an episode for each key. Returns the inputs, [n, size], which `step` updates."""
@@ -70,7 +71,8 @@ class CartPoles(Separate):
         for row in range(len(keys)):
             super().reset(keys[row : row + 1])
             states.append(self._envs[0].unwrapped.state)
-        self._vector: Any = CartPoleVectorEnv(len(keys), self._envs[0].spec.max_episode_steps)
+        kind: Any = CartPoleVectorEnv
+        self._vector = kind(len(keys), self._envs[0].spec.max_episode_steps)
         self._vector.reset(seed=0)
         self._vector.state = np.array(states).T.copy()
         self._going, self._inputs = np.ones(len(keys), bool), np.array(states, np.float32)

@@ -202,5 +202,5 @@ class Gym(SteppedTask):
 
 
 def _global_randomness() -> tuple[Any, ...]:
-    _, words, position, *_ = np.random.get_state()  # noqa: NPY002
-    return random.getstate(), bytes(words), position
+    theirs: Any = np.random.get_state()  # noqa: NPY002
+    return random.getstate(), theirs[1].tobytes(), *theirs[2:]

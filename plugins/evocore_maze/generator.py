@@ -22,11 +22,17 @@ def generate(layout: int, difficulty: int) -> tuple[World, list[Cell]]:
     The way crosses 2·difficulty + 2 borders. Of the cells that far along, the goal is the one
     nearest to the start in a straight line, which is the most deceptive.
     """
-    rng, side, length = np.random.default_rng([layout, difficulty]), 3 + difficulty // 2, 2 * difficulty + 2
+    rng, side, length = (
+        np.random.default_rng([layout, difficulty]),
+        3 + difficulty // 2,
+        2 * difficulty + 2,
+    )
     ways: dict[Cell, list[Cell]] = {}
     while not any(len(way) == length + 1 for way in ways.values()):
         ways = _carve(side, rng)
-    way = min((w for w in ways.values() if len(w) == length + 1), key=lambda w: math.dist(w[0], w[-1]))
+    way = min(
+        (w for w in ways.values() if len(w) == length + 1), key=lambda w: math.dist(w[0], w[-1])
+    )
     doors = {frozenset(other[-2:]) for other in ways.values()}
 
     corner = CELL * np.moveaxis(np.indices((side + 1, side + 1)), 0, -1)
@@ -49,7 +55,9 @@ def _carve(side: int, rng: np.random.Generator) -> dict[Cell, list[Cell]]:
     while trail:
         i, j = trail[-1]
         around = (i + 1, j), (i - 1, j), (i, j + 1), (i, j - 1)
-        if new := [cell for cell in around if cell not in ways and 0 <= min(cell) <= max(cell) < side]:
+        if new := [
+            cell for cell in around if cell not in ways and 0 <= min(cell) <= max(cell) < side
+        ]:
             trail.append(new[rng.integers(len(new))])
             ways[trail[-1]] = list(trail)
         else:
@@ -66,5 +74,7 @@ class RandomMaze(Navigation):
 
     def load(self) -> World:
         if self.radius > CELL / 2 - JITTER - 2:
-            raise SettingError("radius", f"past {CELL / 2 - JITTER - 2:g} the robot may not fit through.")
+            raise SettingError(
+                "radius", f"past {CELL / 2 - JITTER - 2:g} the robot may not fit through."
+            )
         return generate(self.layout, self.difficulty)[0]

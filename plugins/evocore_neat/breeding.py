@@ -58,7 +58,7 @@ def _place_of(genes: Array, wanted: int) -> int:
     return place if place < len(genes) and genes[place]["id"] == wanted else -1
 
 
-@kernel
+@helper
 def _insert(genes: Array, new_id: int, born: int) -> int:
     """Makes room for a gene, and returns its place. The row's last gene is always padding."""
     place = extent(genes)[1]
@@ -70,7 +70,7 @@ def _insert(genes: Array, new_id: int, born: int) -> int:
     return place
 
 
-@kernel
+@helper
 def _link(genes: Array, source: int, target: int, delayed: bool, weight: float, born: int) -> None:
     gene = genes[_insert(genes, link_id(source, target, delayed), born)]
     gene["source"], gene["target"], gene["delayed"] = source, target, delayed
@@ -115,7 +115,7 @@ def _upstream(genes: Array, node: int) -> Array:
 
 @helper
 def _cross(child: Array, mate: Array, rules: Rules, rng: Generator) -> None:
-    """`child` starts as the first parent. Each matching gene comes from either, with equal chance."""
+    """`child` starts as the first parent. Each matching gene comes from either."""
     (hidden, end), mate_end = extent(child), extent(mate)[1]
     theirs = 0
     for place in range(end):
@@ -152,7 +152,7 @@ def _mix_unmatched(child: Array, first: Array, mate: Array, rng: Generator) -> N
             if wanted and gene["target"] >= FIRST_NODE and not gene["delayed"]:
                 wanted = not _upstream(child, gene["source"])[_place_of(child, gene["target"])]
         if wanted:
-            child[_insert(child, gene["id"], np.int64(gene["born"]))] = gene
+            child[_insert(child, gene["id"], 0)] = gene
     _remove_unlinked_nodes(child)
 
 
@@ -213,7 +213,7 @@ def _add_node(genes: Array, rules: Rules, rng: Generator) -> None:
     activation = rules.activations[_below(rng, len(rules.activations))]
     genes[_insert(genes, node, rules.generation)]["activation"] = activation
     _link(genes, source, node, delayed, min(1.0, rules.max_weight), rules.generation)
-    _link(genes, node, target, np.bool_(False), np.float64(weight), rules.generation)
+    _link(genes, node, target, False, weight, rules.generation)
 
 
 @helper

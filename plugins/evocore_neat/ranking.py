@@ -16,7 +16,7 @@ def tied_ranks(score: Floats) -> Floats:
 def largest_remainder(weights: Floats, total: int) -> Indices:
     """Splits `total` in proportion to `weights`."""
     quota = weights * (total / weights.sum())
-    shares = quota.astype(np.int64)
+    shares: Indices = quota.astype(np.int64)
     shares[(shares - quota).argsort(kind="stable")[: total - shares.sum()]] += 1
     return shares
 

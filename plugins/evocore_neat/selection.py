@@ -198,5 +198,5 @@ class NeatSelection(Selection):
         return pareto_order(population.score, 1.0 / links)
 
 
-def _floor(values: Floats) -> Indices:
+def _floor(values: Array) -> Indices:
     return (values + 1e-9).astype(np.int64)  # 0.7 × 10 is 7, though not in binary

@@ -136,7 +136,7 @@ class Novelty(Archive):
         if self.admit == "nothing" or not len(rows):
             return rows[:0]
         if self.admit == "most_novel":
-            return rows[novelty[rows].argmax(keepdims=True)]
+            return rows.take([novelty[rows].argmax()])
         if self.admit == "random":
             return rows[rng.random(len(rows)) < self.chance]
         if self.admit == "threshold":

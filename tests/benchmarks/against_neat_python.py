@@ -15,7 +15,16 @@ from timing import cpu_seconds, run_rate
 import evocore
 
 PEER_GENERATIONS = 20  # its networks are then still small, which is in its favour
-NUMBER = "{0}_init_mean = {1}\n{0}_init_stdev = {2}\n{0}_max_value = 2\n{0}_min_value = -2\n{0}_mutate_power = 0.2\n{0}_mutate_rate = {3}\n{0}_replace_rate = 0\n"
+NUMBER = """
+{0}_init_mean = {1}
+{0}_init_stdev = {2}
+{0}_init_type = gaussian
+{0}_max_value = 2
+{0}_min_value = -2
+{0}_mutate_power = 0.2
+{0}_mutate_rate = {3}
+{0}_replace_rate = 0
+"""
 CONFIG = """
 [NEAT]
 pop_size = {size}
@@ -68,7 +77,7 @@ def peer_population(size, inputs, outputs):
         ("bias", 0, 1, 0.8),
         ("response", 1, 0, 0),
     ):
-        text += NUMBER.format(name, mean, deviation, rate) + f"{name}_init_type = gaussian\n"
+        text += NUMBER.format(name, mean, deviation, rate)
     kinds = (
         neat.DefaultGenome,
         neat.DefaultReproduction,

@@ -76,7 +76,8 @@ def growth():
                 return evocore.run(*common, *arguments.split(), workers=1, out=f"{folder}/run")
 
         seconds(small)
-        return f"{cpu_seconds(lambda: seconds(large))[0] / cpu_seconds(lambda: seconds(small))[0]:.1f}×"
+        times = cpu_seconds(lambda: seconds(small)), cpu_seconds(lambda: seconds(large))
+        return f"{times[1][0] / times[0][0]:.1f}×"
 
     yield "Population, 128 to 1,280", factor("population=128", "population=1280", *MAIN)
     yield (

@@ -13,8 +13,14 @@ BATCH, SIZE = 256, 100_000
 def novelty(dimensions):
     """Behaviours per CPU second. The peer is timed at five evenly spread sizes of its archive."""
     rng = np.random.default_rng(0)
-    settings = "archive=novelty archive.admit=everything archive.distance=euclidean env.inputs=1 env.outputs=1"
-    evolution = evocore.start(*settings.split(), f"env.behaviours={dimensions}", population=BATCH)
+    settings = "archive=novelty archive.admit=everything archive.distance=euclidean"
+    evolution = evocore.start(
+        *settings.split(),
+        "env.inputs=1",
+        "env.outputs=1",
+        f"env.behaviours={dimensions}",
+        population=BATCH,
+    )
     evolution.ask()
     batch, nobody = evolution.candidates, evolution.population
 

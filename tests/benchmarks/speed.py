@@ -59,9 +59,8 @@ def main(words):
     def wanted(title):
         return not words or any(word in title for word in words)
 
-    print(
-        "| Work | Peer | Per second | Ours | Peer's | Ratio | Goal |\n| --- | --- | --- | ---: | ---: | ---: | ---: |"
-    )
+    print("| Work | Peer | Per second | Ours | Peer's | Ratio | Goal |")
+    print("| --- | --- | --- | ---: | ---: | ---: | ---: |")
     for work, peer, unit, goal, module, function, *arguments in ROWS:
         if wanted(work):
             ours, theirs = getattr(importlib.import_module(module), function)(*arguments)

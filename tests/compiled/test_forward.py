@@ -2,10 +2,10 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from support import FUNCTIONS, Reference, batch_of, random_network
 
 from evocore import ACTIVATIONS, Activation, Link, Networks, Policy, Runner
 from evocore.spaces import Box
+from support import FUNCTIONS, Reference, batch_of, random_network
 
 
 def runner_for(networks, members):

@@ -2,11 +2,11 @@ from math import cos, pi, sin
 
 import numpy as np
 import pytest
-from support import ONE_CORE, Reference, batch_of, evolve, random_network
 
 import evocore
 from evocore import Episode, Policy
 from evocore_cartpole import CartPole
+from support import ONE_CORE, Reference, batch_of, evolve, random_network
 
 
 def reference_step(state, action, goal):

@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from support import ONE_CORE, evolve
 
 from evocore import Episode, Link, Networks
 from evocore_classic.double_pole import DoublePole, _Starts
+from support import ONE_CORE, evolve
 
 CASES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 

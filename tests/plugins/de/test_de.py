@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import Reference, evolve, external, population_of
 
 from evocore_de import Differential, OneToOne
+from support import Reference, evolve, external, population_of
 
 
 def agents(count=8):
@@ -69,7 +69,8 @@ def test_only_a_higher_score_replaces_its_agent():
 
 def test_agents_are_evaluated_again_when_the_goal_moves():
     evolution, rows = evolve(
-        "algo=de env=maze_normal generations=21 schedule=steps schedule.at=[20] schedule.values=[[20,140]]"
+        "algo=de env=maze_normal generations=21 "
+        "schedule=steps schedule.at=[20] schedule.values=[[20,140]]"
     )
     assert [row["evaluations"] for row in rows[-2:]] == [20 * 28, 22 * 28]
     population = evolution.population

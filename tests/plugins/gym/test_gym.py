@@ -1,3 +1,4 @@
+import copy
 import warnings
 
 import gymnasium as gym
@@ -5,11 +6,11 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
-from support import ONE_CORE, evolve
 
 import evocore
 from evocore_gym import Gym, convert
 from evocore_gym.batches import seed_of
+from support import ONE_CORE, evolve
 
 OBSERVATIONS = [
     spaces.Box(-1, 1, (2, 3)),
@@ -41,13 +42,13 @@ class Echo(gym.Env):
         super().reset(seed=seed)
         self.observation_space.seed(seed)
         self.observation = self.observation_space.sample()
-        return self.observation, {}
+        return copy.deepcopy(self.observation), {}
 
     def step(self, action):
         assert self.action_space.contains(action)
         noise = np.random.rand() if self.sloppy else 0.0  # noqa: NPY002
         return (
-            self.observation,
+            copy.deepcopy(self.observation),
             np.sum(action) / (not self.breaks or {}["broken"]) + noise,
             False,
             False,
@@ -127,7 +128,8 @@ def test_behaviours_and_the_default_step_cap():
 
 
 def test_a_schedule_drives_a_keyword_argument():
-    arguments = "algo=de population=4 generations=3 env=gym env.id=Pendulum-v1 env.kwargs.g=10 env.max_steps=30"
+    arguments = "algo=de population=4 generations=3 env=gym env.id=Pendulum-v1"
+    arguments += " env.kwargs.g=10 env.max_steps=30"
     drive = " schedule=steps schedule.setting=env.kwargs.g schedule.at=[1] schedule.values=[1]"
     (_, steady), (evolution, driven) = evolve(arguments), evolve(arguments + drive)
     assert evolution.experiment.env.make().unwrapped.g == 1

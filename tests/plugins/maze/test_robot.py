@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ONE_CORE, evolve
 
 from evocore import Episode, Link, Networks
 from evocore_maze import Maze
 from evocore_maze.generator import CELL, RandomMaze, generate
+from support import ONE_CORE, evolve
 
 CORRIDOR = "2\n20 20\n0\n100 20\n0 0 200 0\n200 0 200 40\n"
 

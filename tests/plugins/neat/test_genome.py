@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FUNCTIONS, external, population_of
 
 from evocore import ACTIVATIONS, Networks, Policy
 from evocore.spaces import Box
 from evocore_neat import NeatGenome, NeatVariation
 from evocore_neat.genes import FIRST_LINK
+from support import FUNCTIONS, external, population_of
 
 FIXED = 6  # 3 inputs, the bias and 2 outputs
 STILL = {"crossover": 0, "enable": 0, "weight_rate": 0, "add_node": 0, "add_link": 0}

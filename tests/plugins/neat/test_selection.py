@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import evolve, external, population_of
 
 from evocore_neat.ranking import largest_remainder, pareto_order, tied_ranks
 from evocore_neat.selection import Pool
+from support import evolve, external, population_of
 
 SMALL = st.integers(0, 5).map(float)
 
@@ -141,7 +141,8 @@ def test_a_target_number_of_species_and_none():
 )
 def test_hybrid_mates_follow_the_papers_distribution(a, b, by):
     parts = external(
-        f"algo=neat_hd env.behaviours=2 selection.a={a} selection.b={b} selection.mate_distance={by}"
+        f"algo=neat_hd env.behaviours=2 selection.a={a} selection.b={b} "
+        f"selection.mate_distance={by}"
     ).experiment
     rng, others = np.random.default_rng(0), np.arange(1, 8)
     population = population_of(

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from support import evolve, external, population_of
 
 from evocore_adaptive_decay import AdaptiveDecay
 from evocore_novelty import Novelty
 from evocore_novelty_decay import Decay
 from evocore_ran import Recalculated
+from support import evolve, external, population_of
 
 METRICS = {"euclidean": "euclidean", "squared": "sqeuclidean", "manhattan": "cityblock"}
 EXPERIMENTS = {size: external(f"env.behaviours={size}").experiment for size in (1, 2, 12)}
