@@ -96,7 +96,9 @@ def test_a_faulty_task_ends_in_a_clear_error_even_on_one_core(cli, monkeypatch, 
     assert not Path("a").exists()
 
 
-def test_a_sweeps_process_ends_if_its_task_hangs_out_of_a_signals_reach():
+def test_a_sweeps_process_ends_if_its_task_hangs_out_of_a_signals_reach(monkeypatch):
+    monkeypatch.setattr(workers, "CRASHES", 1)
+
     def deaf():
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
         time.sleep(600)

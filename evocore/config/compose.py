@@ -1,5 +1,7 @@
 """Composes presets and named options with Hydra, then applies the user's values."""
 
+import functools
+from collections.abc import Hashable
 from types import ModuleType
 from typing import Any
 
@@ -43,12 +45,26 @@ def with_values(config: dict[str, Any], values: dict[str, Any]) -> dict[str, Any
     return assign(config, values)
 
 
+@functools.lru_cache(4)
+def _compositions(sources: Hashable) -> dict[tuple[str, ...], dict[str, Any]]:
+    """What Hydra has composed from these files and components, by choice of groups."""
+    return {}
+
+
 class Composer:
     """Turns key → value into a whole configuration. Hydra runs once for each choice of groups."""
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
-        self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
+        files = (file for folder in registry.config_dirs for file in folder.rglob("*.yaml"))
+        offers = (
+            (role, name, offer.distribution)
+            for role in ROLES
+            for name, rivals in registry.offers[role].items()
+            for offer in rivals
+        )
+        sources = *((file, file.read_bytes()) for file in files if file.is_file()), *offers
+        self._composed = _compositions(sources)
 
     def __call__(self, values: dict[str, Any]) -> dict[str, Any]:
         groups = {

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import evocore
 from evocore.config.overrides import Overrides, as_arguments, combinations
 from evocore.config.request import Request
+from support_runs import write
 
 
 def config(*overrides, **keywords):
@@ -58,6 +59,14 @@ def test_a_users_budget_replaces_the_presets(overrides, budgets):
 def test_a_users_value_beats_a_named_option():
     assert config("algo=neat_classic")["population"] == 150
     assert config("algo=neat_classic", population=20)["population"] == 20
+
+
+def test_an_edited_preset_is_read_again():
+    hook = "@evocore.hookimpl\ndef evocore_config_dirs(): return ['conf']"
+    write("mine.py", f"import evocore\n{hook}")
+    for episodes in (3, 4):
+        write("conf/env/mine.yaml", f"# @package _global_\ndefaults: [xor]\nepisodes: {episodes}")
+        assert config("plugins=[mine.py]", "env=mine")["episodes"] == episodes
 
 
 def test_interpolation_follows_other_settings():
