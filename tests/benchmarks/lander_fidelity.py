@@ -1,4 +1,4 @@
-"""Prints how closely the compiled lander follows Box2D. It takes about ten minutes on one core.
+"""Prints how closely the compiled lander follows Box2D. It takes about 20 minutes on one core.
 
 python tests/benchmarks/lander_fidelity.py [flight] [ranks] [champions] [box2d]
 """
@@ -45,7 +45,8 @@ class Twins:
         state = self.model.state
         velocity = state[[body.VX, body.VY]] + np.array([0.0, world.GRAVITY * world.DT])
         self.real: Any = MovedPad(task.pad, continuous=task.actions == "continuous")
-        self.real.np_random = Script(seed, velocity * body.MASS / world.DT)
+        script: Any = Script(seed, velocity * body.MASS / world.DT)
+        self.real.np_random = script
         self.observation: Array = self.real.reset()[0]
         self.fitness, self.terminated = 0.0, False
         state[body.TERRAIN :] = skyline(self.real)
@@ -73,7 +74,7 @@ def flight_errors(task: Lander, flights: int) -> Array:
     while len(errors) < flights:
         twins, worst = Twins(task, int(rng.integers(2**32))), 0.0
         if task.actions == "discrete":
-            actions = rng.choice(4, FLIGHT_STEPS // 5, p=(0.1, 0.15, 0.6, 0.15))
+            actions: Array = rng.choice(4, FLIGHT_STEPS // 5, p=(0.1, 0.15, 0.6, 0.15))
         else:
             actions = rng.uniform((-0.4, -1.0), 1.0, (FLIGHT_STEPS // 5, 2))
         for action in actions.repeat(5, 0):
@@ -125,15 +126,14 @@ class Sampler(Observer):
 
 def paired_returns(samples: list[tuple[Lander, Networks]], episodes: int) -> Array:
     """[2, samples]: mean returns on 1,000 episodes of the model, and on `episodes` of Box2D."""
-    return np.array(
-        [
-            [
-                mean_return(attrs.evolve(task, physics=physics), network, count, seed)
-                for seed, (task, network) in enumerate(samples)
-            ]
-            for physics, count in (("compiled", 1000), ("box2d", episodes))
-        ]
-    )
+    returns = [
+        (
+            mean_return(attrs.evolve(task, physics="compiled"), network, 1000, seed),
+            mean_return(attrs.evolve(task, physics="box2d"), network, episodes, seed),
+        )
+        for seed, (task, network) in enumerate(samples)
+    ]
+    return np.array(returns).T
 
 
 def evolve(*overrides: str, seeds: range, sampler: Sampler | None = None) -> Iterator[Run]:
@@ -156,15 +156,16 @@ def flight() -> None:
 
 
 def ranks() -> None:
-    for preset, every, actions in (
-        ("lander", 4, "continuous"),
-        ("lander", 4, "discrete"),
-        ("lander_dynamic", 12, "continuous"),
+    # Most discrete policies score much alike, so it takes more episodes to rank them.
+    for preset, every, actions, episodes in (
+        ("lander", 4, "continuous", 40),
+        ("lander", 4, "discrete", 200),
+        ("lander_dynamic", 12, "continuous", 40),
     ):
         sampler = Sampler(every)
         overrides = f"env={preset}", "env.physics=compiled", f"env.actions={actions}"
         list(evolve(*overrides, seeds=SEEDS[:4], sampler=sampler))
-        model, real = paired_returns(sampler.samples, 40)
+        model, real = paired_returns(sampler.samples, episodes)
         print(
             f"{preset}, {actions}: Spearman {spearmanr(model, real).statistic:.3f} over "
             f"{len(real)} policies with Box2D returns from {real.min():.0f} to {real.max():.0f}; "
