@@ -114,7 +114,9 @@ class Experiment:
     def require_vectors(self) -> None:
         """For a variation that does arithmetic: refuses genomes that are not float64 vectors."""
         if self.genome.create(1, np.random.default_rng(0)).dtype != np.float64:
-            raise self.mismatch("variation", "genome", "it needs a vector of numbers. Use genome=fixed.")
+            raise self.mismatch(
+                "variation", "genome", "it needs a vector of numbers. Use genome=fixed."
+            )
 
     def require_memory(self, bytes_each: int, what: str) -> None:
         """Refuses a population whose `what`, at `bytes_each` an individual, would be too large."""

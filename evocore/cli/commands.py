@@ -80,11 +80,11 @@ def conclude(run: Run, request: Request) -> None:
     if summary["solved_at"] is not None:
         print(f"Solved after {summary['solved_at']:,} evaluations.")
     episodes = summary.pop("champion_episodes", 0)
-    fresh = f" over {episodes} fresh episodes" if episodes else ""
+    notes = {"champion_fitness": f" over {episodes} fresh episodes" * bool(episodes)}
     for key, value in summary.items():
         if key.startswith("champion_"):
             figure = "failed" if value is None else f"{value:.6g}"
-            print(f"{key.replace('_', ' ').capitalize()}: {figure}{fresh}")
+            print(f"{key.replace('_', ' ').capitalize()}: {figure}{notes.get(key, '')}")
     _point_onward(run.path, request.registry, ("report", "replay", "evaluate", "export"))
 
 
