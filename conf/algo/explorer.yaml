@@ -4,4 +4,4 @@ defaults:
   - override /genome: shortcut
   - override /variation: isoline
   - override /selection: truncation
-  - override /archive: ran
+  - override /archive: long_ran

@@ -57,7 +57,7 @@ def require_behaviour(experiment: Experiment) -> int:
 class Novelty(Archive):
     """The score is novelty. A remembered individual keeps the score that it first got."""
 
-    k: int = setting(15, "Nearest neighbours to average over", 1, 1000)
+    k: int = setting(10, "Nearest neighbours to average over", 1, 1000)
     distance: Literal["euclidean", "squared", "manhattan"] = setting(
         "squared", "Between behaviours"
     )
@@ -67,7 +67,7 @@ class Novelty(Archive):
     chance: float = setting(0.02, "With admit=random: the chance for each", 0, 1)
     threshold: float = setting(6.0, "With admit=threshold: the novelty needed at first", 0, 1e12)
     min_threshold: float = setting(0.25, "The least that this threshold adapts to", 0, 1e12)
-    capacity: int | None = setting(None, "The most that are kept. The oldest go first", 1, 10**8)
+    capacity: int | None = setting(100, "The most that are kept. The oldest go first", 1, 10**8)
     fitness_weight: float = setting(0.0, "The share of fitness in the score", 0, 1, changeable=True)
 
     bar: float = state(float)  # the adapted threshold
