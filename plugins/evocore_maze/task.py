@@ -10,6 +10,7 @@ from evocore import (
     Array,
     Canvas,
     CompiledTask,
+    Experiment,
     Floats,
     Physics,
     Population,
@@ -78,8 +79,11 @@ class Navigation(CompiledTask):
         self.world = self.load()
         low, high = self.world.bounds
         self._frame = np.stack((low, np.maximum(high - low, 1.0) / GRID))
-        self.goal = self.goal or self.world.goal
         self.task_changed()
+
+    def setup(self, experiment: Experiment) -> None:
+        # For a schedule to start from. The stored configuration keeps null, which suits any map.
+        self.goal = self.goal or self.world.goal
 
     def task_changed(self) -> None:
         super().task_changed()

@@ -35,13 +35,13 @@ def mean_distance(nearest: Floats, root: bool) -> Floats:
 
 
 @kernel
-def scaled(values: Floats) -> Floats:
-    """Eq. 2: from 0 for the least to 1 for the greatest. If all are equal, 0."""
+def scaled(values: Floats, exponent: float) -> Floats:
+    """Eq. 2: from 0 for the least to 1 for the greatest. If all are equal, 0. Then a power."""
     low, high, result = np.inf, -np.inf, np.zeros(len(values))
     for value in values:
         low, high = min(low, value), max(high, value)
     for i in range(len(values) if high > low else 0):
-        result[i] = (values[i] - low) / (high - low)
+        result[i] = ((values[i] - low) / (high - low)) ** exponent
     return result
 
 
@@ -61,6 +61,7 @@ class Novelty(Archive):
     distance: Literal["euclidean", "squared", "manhattan"] = setting(
         "squared", "Between behaviours"
     )
+    exponent: float = setting(1.0, "Scaled novelty is raised to this power", 0.1, 16)
     admit: Literal["nothing", "everything", "most_novel", "random", "threshold"] = setting(
         "most_novel", "Which of each generation's new behaviours are archived"
     )
@@ -98,10 +99,11 @@ class Novelty(Archive):
         novelty = self._novelty(points, ids, count)
         if len(admitted := self._admitted(novelty[: len(fresh)], fresh.ids, rng)):
             self.behaviours.add(points[admitted], ids[admitted])
+        scores = scaled(novelty, self.exponent)
         if not self.fitness_weight:
-            return scaled(novelty)
-        fitness = scaled(np.concatenate((fresh.fitness, remembered.fitness))[:count])
-        return (1.0 - self.fitness_weight) * scaled(novelty) + self.fitness_weight * fitness
+            return scores
+        fitness = scaled(np.concatenate((fresh.fitness, remembered.fitness))[:count], 1.0)
+        return (1.0 - self.fitness_weight) * scores + self.fitness_weight * fitness
 
     def record(self, evaluated: Population) -> dict[str, float]:
         return {"archive_size": len(self.behaviours)}

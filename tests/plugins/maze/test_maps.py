@@ -78,3 +78,8 @@ def test_any_damage_gives_a_finite_world_or_a_message(place, cut, patch):
         world = read(CLEAN.encode()[:place] + patch + CLEAN.encode()[place + cut :])
         assert np.isfinite([*world.walls.ravel(), *world.start, world.heading, *world.goal]).all()
         assert (world.clearance(world.start) >= 8).all()
+
+
+def test_a_champion_evaluated_on_another_map_heads_for_that_maps_goal():
+    run = evocore.run("algo=de", "env=maze_hard", "generations=1")
+    assert evocore.reopen(run, "env.map=normal").env.goal == (235, 135)

@@ -133,3 +133,8 @@ def test_novelty_escapes_the_trap_that_holds_objective_search():
 
     assert solved("de") == 0
     assert solved("de_ran") >= 2
+
+
+def test_an_exponent_sharpens_the_scaled_scores():
+    archive = ready(Novelty(k=1, distance="euclidean", exponent=3))
+    assert archive.score(at(0, 0, 1, 3), at(), RNG)[0].tolist() == [0, 0, 0.125, 1]
