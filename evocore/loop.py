@@ -75,12 +75,13 @@ class Evolution:
         parts, done, rng = self.experiment, self.progress, self.rng
         if self.candidates is None:
             self._follow_schedule()
-            if done.generation == 0:
+            plan = parts.selection.plan(self.population, rng) if done.generation else None
+            if plan is None:
                 genomes = self._first_genomes()
                 columns = parts.variation.first_columns(genomes, rng)
                 self.candidates = self._newborn(genomes, None, None, columns)
+                self.population, done.stale = self._nobody, False
             else:
-                plan = parts.selection.plan(self.population, rng)
                 bred = parts.variation.breed(self.population, plan.parents, rng)
                 columns = plan.columns | bred.columns
                 self.candidates = self._newborn(

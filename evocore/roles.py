@@ -228,12 +228,12 @@ class Selection(Component, Protocol):
     default_population: ClassVar[int] = 100
 
     @abstractmethod
-    def plan(self, population: Population, rng: Generator) -> Plan:
-        """Picks parents, and the rows to remember."""
+    def plan(self, population: Population, rng: Generator) -> Plan | None:
+        """Picks parents, and the rows to remember. None starts again from a new population."""
 
     @abstractmethod
     def survivors(self, kept: Population, candidates: Population, rng: Generator) -> Population:
-        """The next population. In the first generation, `kept` is empty."""
+        """The next population. For a new population, `kept` is empty."""
 
 
 @runtime_checkable

@@ -3,5 +3,5 @@
 defaults:
   - override /genome: shortcut
   - override /variation: isoline
-  - override /selection: truncation
-  - override /archive: long_ran
+  - override /selection: restarting
+  - override /archive: ran

@@ -80,7 +80,9 @@ def _breed(
     _columns(bred.columns, len(parents))
 
 
-def _plan(parts: Experiment, plan: Plan, population: Population, *_: Any) -> None:
+def _plan(parts: Experiment, plan: Plan | None, population: Population, *_: Any) -> None:
+    if plan is None:
+        return
     _rows(plan.parents, "Plan.parents", -1, len(population), None, parts.variation.arity)
     if plan.keep is not None:
         _rows(plan.keep, "Plan.keep", 0, len(population), None)

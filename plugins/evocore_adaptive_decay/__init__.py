@@ -16,7 +16,7 @@ LEAST_LOSS, MOST_LOSS = 1e-5, 0.9
 class AdaptiveDecay(Novelty):
     """Novelty decay, where δ moves so that a steady share of the remembered is replaced."""
 
-    turnover: float = setting(0.07, "The share to replace each generation", 0.001, 0.9)
+    turnover: float = setting(0.1, "The share to replace each generation", 0.001, 0.9)
     gain: float = setting(0.05, "How fast 1 − δ grows, as a share of itself, while none is", 0, 1)
     loss: float = state(lambda: 0.01)  # 1 − δ
     latest_batch: int = state(int)  # the least id of the previous generation's newborn

@@ -34,6 +34,15 @@ class Truncation(Selection):
     keep: float = setting(0.5, "Survivors, as a share of the population", 0.001, 0.9)
     tournament: int = setting(1, "Rivals for each parent", 1, 100)
     reevaluate: bool = setting(False, "Whether survivors are evaluated again each generation")
+    patience: int | None = setting(
+        None,
+        "Start again after this many generations without a record, doubled each time",
+        1,
+        10**9,
+    )
+    best: float = state(lambda: -np.inf)  # fitness, since the last start or change
+    idle: int = state(int)
+    restarts: int = state(int)
     _size: int = derived()
     _arity: int = derived()
     stale: bool = state(bool)
@@ -44,14 +53,19 @@ class Truncation(Selection):
             raise SettingError("population", "a survivor and a child are two. Use at least 2.")
 
     def task_changed(self) -> None:
-        self.stale = True
+        self.stale, self.best, self.idle = True, -np.inf, 0
 
-    def plan(self, population: Population, rng: Generator) -> Plan:
+    def plan(self, population: Population, rng: Generator) -> Plan | None:
+        if self.patience is not None and self.idle >= self.patience << self.restarts:
+            self.best, self.restarts = -np.inf, self.restarts + 1
+            return None
         children = self._size - len(population) * (self.stale or self.reevaluate)
         draws = rng.random((self.tournament, children, self._arity)).min(0)
         return Plan((draws * len(population)).astype(np.int64), reevaluate=self.reevaluate)
 
     def survivors(self, kept: Population, candidates: Population, rng: Generator) -> Population:
+        best = float(candidates.fitness.max())
+        self.best, self.idle = max(self.best, best), 0 if best > self.best else self.idle + 1
         self.stale, everyone = False, candidates.join(kept)  # on a tie, the newer wins
         best_first = (-everyone.score).argsort(kind="stable")
         return everyone.take(best_first[: max(int(self.keep * self._size), 1)])
