@@ -33,7 +33,7 @@ from evocore.runs.runner import resume, run, start
 from evocore.settings import derived, setting, state
 from evocore.tasks.compiled import CompiledTask, Episode, Physics
 from evocore.tasks.function import Function
-from evocore.tasks.stepped import SteppedTask, seed_globals
+from evocore.tasks.stepped import SteppedTask, kept_globals, seed_globals
 from evocore.usercode import load_module, user_traceback
 from evocore.workers import Workers
 
@@ -85,6 +85,7 @@ __all__ = [
     "find_runs",
     "fresh_keys",
     "hookimpl",
+    "kept_globals",
     "load_module",
     "load_policy",
     "reopen",

@@ -19,7 +19,7 @@ from evocore.roles import (
     TaskSpec,
     Variation,
 )
-from evocore.settings import about, setting, settings_of, values_of
+from evocore.settings import about, plain, setting, settings_of, values_of
 
 ROLES = ("env", "genome", "variation", "archive", "selection", "schedule")  # in set-up order
 MAX_EPISODES = 10_000_000  # in one generation
@@ -146,7 +146,9 @@ class Experiment:
         """Sets changeable settings. Returns whether the task's were among those that changed."""
         task_changed = False
         for key, value in values.items():
-            before = self.read(key)
+            before = plain(self.read(key))
+            if plain(value) == before:
+                continue
             component, name, entry = self._locate(key)
             try:
                 setattr(
@@ -154,7 +156,7 @@ class Experiment:
                 )
             except SettingError as error:
                 raise SettingError(key, error.problem) from None
-            task_changed |= component is self.env and self.read(key) != before
+            task_changed |= component is self.env and plain(self.read(key)) != before
         return task_changed
 
     def _locate(self, key: str) -> tuple[Component, str, str]:

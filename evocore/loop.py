@@ -14,6 +14,7 @@ from evocore.network import Networks
 from evocore.policy import Policies, Policy
 from evocore.population import Array, Floats, Indices, Population
 from evocore.roles import Outcome
+from evocore.settings import numeric_columns, plain
 from evocore.workers import Workers
 
 RECORDS = 5
@@ -36,7 +37,8 @@ class Progress:
     solved_at: int | None = None
     next_id: int = 0
     scheduled: dict[str, Any] = attrs.Factory(dict)
-    changed: bool = False  # whether the task changed at the latest `ask`
+    jumped: bool = False  # whether the schedule made a discrete change at the latest `ask`
+    changed: bool = False  # whether the task changed then
     stale: bool = False  # whether the kept rows are being evaluated again
 
 
@@ -123,6 +125,8 @@ class Evolution:
         if self.candidates is None:
             raise UsageError("tell() needs an ask() before it.")
         parts, done, batch, kept = self.experiment, self.progress, self._batch, self.population
+        if solved is not None:
+            solved = _numbers(solved, batch.ids.shape, "solved flags")
         working = self._store(fitness, behaviour)
         solving = NO_ROWS if solved is None else (working & np.asarray(solved, bool)).nonzero()[0]
 
@@ -164,8 +168,10 @@ class Evolution:
     def _follow_schedule(self) -> None:
         parts, done = self.experiment, self.progress
         values = parts.schedule.settings(done.generation, done.evaluations)
-        done.changed = values != done.scheduled and parts.apply(values)
-        done.scheduled = values
+        before, done.scheduled = done.scheduled, plain(values) if values else {}
+        moved = done.scheduled != before
+        done.jumped = moved and done.generation > 0 and parts.schedule.discrete
+        done.changed = moved and parts.apply(values)
         if done.changed:
             for _, component in parts.components():
                 component.task_changed()
@@ -256,23 +262,22 @@ class Evolution:
             "evaluations": done.evaluations,
             "env_steps": done.env_steps,
             "best_fitness": float(finite.max()),
-            "mean_fitness": float(finite.sum()) / len(finite),
+            "mean_fitness": float((finite / len(finite)).sum()),  # a plain sum could overflow
             "failed": len(batch) - len(finite),
         }
         if done.scheduled:
-            row["changed"] = int(done.changed and done.generation > 0 and parts.schedule.discrete)
-        for key, value in done.scheduled.items():
-            items = enumerate(value) if isinstance(value, list | tuple) else [(None, value)]
-            for axis, item in items:
-                if isinstance(item, int | float):
-                    row[key if axis is None else f"{key}.{axis}"] = float(item)
+            row["changed"] = int(done.jumped)
+            row |= numeric_columns(done.scheduled)
         for _, component in parts.components():
             row |= component.record(batch)
         return row
 
 
 def _numbers(values: ArrayLike | None, shape: tuple[int, ...], name: str) -> Floats:
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:  # rows of different lengths
+        array = np.asarray(None)
     if array.dtype.kind not in "biuf":
         raise UsageError(f"The {name} must be numbers of shape {shape}, not {values!r:.60}.")
     if array.shape != shape and (*array.shape, 1) != shape:

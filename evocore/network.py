@@ -104,6 +104,11 @@ class Runner:
 
     def __init__(self, networks: Networks, members: Indices, scaling: Array) -> None:
         self._inputs, self._outputs = networks.arrays.inputs, networks.arrays.outputs
+        if (
+            scaling.shape != (self._outputs, 4)
+            or ((members < 0) | (members >= len(networks))).any()
+        ):
+            raise ValueError("the members or the scaling do not fit these networks")
         self._scaling, self.size = scaling, len(members)
         self.blocks: list[tuple[Array, Array]] = []
         for first in range(0, len(members), LANES):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import msgspec
 import numpy as np
@@ -108,11 +108,17 @@ class Policies:
     def __len__(self) -> int:
         return len(self.networks)
 
-    def __getitem__(self, row: int) -> Policy:
+    @overload
+    def __getitem__(self, row: int) -> Policy: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Policy]: ...
+    def __getitem__(self, row: int | slice) -> Policy | list[Policy]:
+        if isinstance(row, slice):
+            return [self[index] for index in range(len(self))[row]]
         return Policy(self.networks.take([row]), *self._spaces)
 
     def __iter__(self) -> Iterator[Policy]:
-        return map(self.__getitem__, range(len(self)))
+        return (self[row] for row in range(len(self)))
 
 
 class _File(msgspec.Struct):

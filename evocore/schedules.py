@@ -9,7 +9,7 @@ import numpy as np
 from evocore.errors import SettingError, UsageError
 from evocore.experiment import Experiment
 from evocore.roles import Schedule
-from evocore.settings import derived
+from evocore.settings import derived, numeric_columns, plain
 from evocore.settings import setting as option
 
 LATEST = 10**15
@@ -52,7 +52,7 @@ class Driver(Schedule):
         chosen = self.setting or of_task[0]
         self._keys = chosen if isinstance(chosen, list) else [chosen]
         initial = [experiment.read(key) for key in self._keys]
-        self._initial = initial if len(initial) > 1 else initial[0]
+        self._initial = initial if isinstance(chosen, list) else initial[0]
         extremes, first = self.extremes(), self._by_key(self.value(0))
         if unset := [key for key, value in first.items() if value is None]:
             raise SettingError(
@@ -62,12 +62,15 @@ class Driver(Schedule):
             try:
                 if experiment.apply(self._by_key(value)):
                     experiment.env.task_changed()
+                columns = (numeric_columns(plain(v)).keys() for v in (first, self._by_key(value)))
+                if next(columns) != next(columns):
+                    raise UsageError(f"Give as many numbers as it starts with: {first}.")
             except UsageError as error:
                 raise UsageError(f"The schedule cannot use {value}. {error}") from None
 
     def _by_key(self, value: Any) -> dict[str, Any]:
-        if len(self._keys) == 1:
-            return {self._keys[0]: list(value) if isinstance(value, tuple) else value}
+        if not isinstance(self.setting, list):
+            return {self._keys[0]: value}
         if not (isinstance(value, list) and len(value) == len(self._keys)):
             raise UsageError(f"Give a list of {len(self._keys)}: one value for each key.")
         return dict(zip(self._keys, value, strict=True))

@@ -119,6 +119,16 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
+def numeric_columns(values: Mapping[str, Any]) -> dict[str, float]:
+    """Settings as columns of metrics: one for a number, and one for each number of a list."""
+    columns = {}
+    for key, value in values.items():
+        for axis, item in enumerate(value) if isinstance(value, list) else [(None, value)]:
+            if isinstance(item, int | float):
+                columns[key if axis is None else f"{key}.{axis}"] = float(item)
+    return columns
+
+
 def plain(value: Any) -> Any:
     """A value as JSON would give it back."""
 

@@ -44,7 +44,7 @@ class Space(msgspec.Struct, tag=True, frozen=True, forbid_unknown_fields=True):
 
 def _flat(value: Any, shape: tuple[int, ...], dtype: type = np.float32) -> Array:
     array: Array = np.asarray(value, dtype)
-    if array.shape == shape:
+    if array.shape == shape or (array.shape, shape) == ((), (1,)):
         return array.reshape(-1)
     if array.ndim and array.shape[1:] == shape:
         return array.reshape(len(array), math.prod(shape))

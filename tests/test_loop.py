@@ -117,6 +117,14 @@ def test_a_shift_of_fitness_changes_nothing(algo, scale):
     assert final_genomes(0.0) == final_genomes(1e6) == final_genomes(-1e6)
 
 
+@pytest.mark.parametrize("algo", ["neat", "neat_classic", "de"])
+def test_the_largest_finite_penalty_overflows_nothing(algo):
+    evolution = external(f"algo={algo} population=20")
+    for _ in range(3):
+        row = evolution.tell(np.resize([1.0, -np.finfo(float).max], len(evolution.ask()[:])))
+        assert row["mean_fitness"] == pytest.approx(-np.finfo(float).max / 2)
+
+
 def test_records_keep_the_genome_and_score_of_an_elite_that_later_does_badly():
     evolution = external("algo=neat population=30")
     best = evolution.ask()[7]
@@ -143,7 +151,9 @@ def test_solved_at_counts_to_the_first_solver_who_becomes_champion():
     assert evolution.champion().network.links() == solver.network.links()
 
 
-@pytest.mark.parametrize("fitness", [None, [1.0], ["1"] * 10, [None] * 10, np.zeros((10, 2))])
+@pytest.mark.parametrize(
+    "fitness", [None, [1.0], ["1"] * 10, [None] * 10, np.zeros((10, 2)), [0, [1]]]
+)
 def test_a_wrong_tell_is_refused_and_can_be_repeated(fitness):
     evolution = external("algo=de population=10")
     with pytest.raises(evocore.UsageError, match="ask"):
@@ -172,7 +182,7 @@ def test_a_run_starts_from_a_saved_champion(first, then):
     task = "env=maze_normal genome.output_activation=tanh"
     saved, _ = evolve(f"algo={first} {task} generations=30")
     saved.champion().save("start.json")
-    wide = ["genome.max_weight=1000"] * (then == "neat")
+    wide = ["genome.max_weight=1000", "genome.recurrent=true"] * (then == "neat")
     evolution = evocore.start(f"algo={then}", *task.split(), "start_from=start.json", *wide)
     observation = np.linspace(0, 1, 10)
     np.testing.assert_allclose(

@@ -48,6 +48,7 @@ def test_an_operators_setting_makes_nobody_stale():
     evolution, rows = evolve(TINY + "env=cartpole " + drive)
     assert evolution.experiment.variation.f == 0.9
     assert rows[-1]["evaluations"] == 32
+    assert [row["generation"] for row in rows if row["changed"]] == [3]
 
 
 def test_several_settings_at_once():
@@ -66,6 +67,7 @@ def test_several_settings_at_once():
         ("env=cartpole_dynamic schedule.at=[200,100]", "rising"),
         ("env=cartpole schedule=random", "schedule.low"),
         ("env=cartpole schedule=drift schedule.at=[3] schedule.values=[a]", "numbers"),
+        ("env=maze_hard schedule=periodic schedule.values=[[20,20],null]", "as many numbers"),
         ("env=xor schedule=periodic", "no changeable setting"),
         ("env=maze_hard schedule=periodic schedule.values=[[20,20],[900,20]]", "off the map"),
     ],

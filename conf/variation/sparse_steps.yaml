@@ -4,3 +4,4 @@ defaults: [isoline, _self_]
 smallest: 0.05
 largest: 3.0
 rate: 0.1
+line: 0.5

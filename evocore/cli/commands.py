@@ -9,10 +9,11 @@ from pathlib import Path
 
 from evocore.cli.progress import RunDisplay, SweepDisplay
 from evocore.config.compose import registry_for
-from evocore.config.overrides import Overrides
+from evocore.config.overrides import Overrides, as_arguments
 from evocore.config.request import Request
 from evocore.errors import EvocoreError, UsageError
 from evocore.registry import Registry
+from evocore.roles import Environment
 from evocore.runs import evaluation
 from evocore.runs.folder import Run, find_runs
 from evocore.runs.launch import launch
@@ -85,14 +86,19 @@ def conclude(run: Run, request: Request) -> None:
         if key.startswith("champion_"):
             figure = "failed" if value is None else f"{value:.6g}"
             print(f"{key.replace('_', ' ').capitalize()}: {figure}{notes.get(key, '')}")
-    _point_onward(run.path, request.registry, ("report", "replay", "evaluate", "export"))
+    config, onward = run.config, {"report": "", "export": ""}
+    code = "".join(f" {shlex.quote(word)}" for word in as_arguments(request.code(config)))
+    draws = request.registry.get("env", config["env"]["name"]).frames is not Environment.frames
+    onward |= dict.fromkeys(["evaluate", *["replay"] * draws], code)
+    _point_onward(run.path, request.registry, onward)
 
 
-def _point_onward(folder: Path, registry: Registry, names: tuple[str, ...]) -> None:
+def _point_onward(folder: Path, registry: Registry, commands: dict[str, str]) -> None:
+    """`commands` has the further arguments for each."""
     print(f"Results are in {folder}. Next:")
-    for name in names:
+    for name, more in commands.items():
         if name in registry.offers["command"]:
-            print(f"  python -m evocore {name} {shlex.quote(str(folder))}")
+            print(f"  python -m evocore {name} {shlex.quote(str(folder))}{more}")
 
 
 def _finish(sweep: Sweep, launcher: Launcher) -> None:
@@ -107,7 +113,7 @@ def _finish(sweep: Sweep, launcher: Launcher) -> None:
                 registry.manager.hook.evocore_study_finished(folder=sweep.path)
         except EvocoreError as error:  # it must not hide the jobs' own failures
             problems.append(str(error))
-        _point_onward(sweep.path, registry, ("report", "evaluate"))
+        _point_onward(sweep.path, registry, {"report": "", "evaluate": ""})
     if failures:
         problems.append(f"{len(failures):,} failed.")
         for folder, reason in failures.items():

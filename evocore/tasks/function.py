@@ -90,11 +90,13 @@ class Function(SteppedTask, External):
 
     def _arguments(self, function: Callable[..., Any], key: int) -> dict[str, Any]:
         if "rng" in inspect.signature(function).parameters:
-            return self.kwargs | {"rng": np.random.default_rng(key)}
+            return {"rng": np.random.default_rng(key)} | self.kwargs
         return self.kwargs
 
     def _read(self, result: Any) -> tuple[float, Any]:
-        is_pair = isinstance(result, tuple) and len(result) == 2
+        is_pair = (
+            isinstance(result, tuple | list if self.behaviours else tuple) and len(result) == 2
+        )
         fitness = np.asarray(result[0] if is_pair else result)
         if fitness.size != 1 or fitness.dtype.kind not in "biuf":
             raise ValueError("It must return one number, or (number, behaviour).")

@@ -1,8 +1,10 @@
 """Tasks that are stepped in Python, on this process, local ones or a cluster."""
 
+import contextlib
 import random
 import time
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Self
 
 import attrs
@@ -76,18 +78,26 @@ class _Player:
 
     def __call__(self, networks: Networks, keys: Array, rows: Array) -> tuple[Floats, float]:
         started = time.perf_counter()
-        theirs = random.getstate(), np.random.get_state()  # noqa: NPY002
         try:
-            return self.task.play(networks, keys), time.perf_counter() - started
+            with kept_globals():
+                return self.task.play(networks, keys), time.perf_counter() - started
         except EpisodeError as error:
             raise EpisodeError(int(rows[error.row]), error.problem) from error.__cause__
-        finally:
-            random.setstate(theirs[0])
-            np.random.set_state(theirs[1])  # noqa: NPY002
+
+
+@contextlib.contextmanager
+def kept_globals() -> Iterator[None]:
+    """Puts `random` and `np.random` back as they were. `play` always runs inside this."""
+    theirs = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(theirs[0])
+        np.random.set_state(theirs[1])  # noqa: NPY002
 
 
 def seed_globals(key: int) -> None:
-    """Seeds `random` and `np.random`, for a task that draws from them. They are restored later."""
+    """Seeds `random` and `np.random`, for a task that draws from them."""
     random.seed(key)
     np.random.seed(key % 2**32)  # noqa: NPY002
 

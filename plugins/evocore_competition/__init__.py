@@ -2,6 +2,9 @@
 
 An individual scores by how far its behaviour lies from the nearest fitter ones. The fittest of
 every region of behaviour so outranks the second best of any, and no grid or bounds are needed.
+
+We add leaders. Where all good policies behave alike, as on the lander, one survivor among them
+would be too few to refine under noise.
 """
 
 import attrs
@@ -28,7 +31,10 @@ def _nearest_earlier(points: Floats, axes: Floats, k: int) -> Floats:
 class LocalCompetition(Archive):
     """The score is the distance to the nearest fitter behaviours, so each niche keeps an elite."""
 
-    k: int = setting(3, "Fitter neighbours to average over", 1, 100)
+    k: int = setting(5, "Fitter neighbours to average over", 1, 100)
+    leaders: int = setting(
+        10, "This many of the fittest outrank all others, wherever they are", 1, 10**6
+    )
 
     def setup(self, experiment: Experiment) -> None:
         require_behaviour(experiment)
@@ -40,7 +46,8 @@ class LocalCompetition(Archive):
         points = np.concatenate((fresh.behaviour, remembered.behaviour))[order]
         scores = np.empty(len(order))
         scores[order] = mean_distance(_nearest_earlier(points, points.T.copy(), self.k), True)
-        scores[order[0]] = 2.0 * scores.max() + 1.0  # nobody is fitter
+        leaders = order[: self.leaders]
+        scores[leaders] = (scores.max() + 1.0) * np.linspace(3.0, 2.0, len(leaders))
         return scores[: len(fresh)], scores[len(fresh) :]
 
 

@@ -46,7 +46,7 @@ class Separate:
             for row in rows:
                 observation, reward, terminated, truncated, _ = envs[row].step(each[row])
                 inputs[row] = encode(observation) if encode else observation
-                returns[row] += float(reward)
+                returns[row] += reward if isinstance(reward, float) else np.asarray(reward).item()
                 if not (terminated or truncated):
                     going.append(row)
         except Exception as error:

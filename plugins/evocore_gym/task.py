@@ -23,6 +23,7 @@ from evocore import (
     TaskSpec,
     UsageError,
     derived,
+    kept_globals,
     load_module,
     seed_globals,
     setting,
@@ -30,6 +31,7 @@ from evocore import (
     user_traceback,
 )
 from evocore_gym.batches import CartPoles, Separate, seed_of
+from evocore_gym.trial import try_out
 
 DEFAULT_STEPS = 1000
 CONFIRM_EPISODES = 100  # Gymnasium's thresholds are means over this many
@@ -53,6 +55,7 @@ class Gym(SteppedTask):
     behaviour_axes: list[int] | None = setting(
         None, "The inputs that count. Default: all", 0, 10**5
     )
+    repeatable: bool = setting(True, "Whether to refuse a task that its seed does not determine")
     _registration: Any = derived()  # Gymnasium's EnvSpec; workers may not have it registered
     _spec: TaskSpec | None = derived()
     _batch: Separate | None = derived()
@@ -78,10 +81,13 @@ class Gym(SteppedTask):
 
         found = self._registration = self._registration or self.registration()
         steps = self.max_steps or found.max_episode_steps or DEFAULT_STEPS
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        with kept_globals(), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            seed_globals(0)  # so that all copies are alike, whatever they draw as they are made
             return gymnasium.make(found, steps, disable_env_checker=True, **self.kwargs, **more)
 
     def setup(self, experiment: Experiment) -> None:
+        if "max_episode_steps" in self.kwargs:
+            raise SettingError("env.kwargs.max_episode_steps", "use env.max_steps.")
         self.spec()
 
     def task_changed(self) -> None:
@@ -100,10 +106,7 @@ class Gym(SteppedTask):
         return copy
 
     def play(self, networks: Networks, keys: Array) -> Floats:
-        if self._batch is None:
-            native = self._registration.entry_point == CartPoles.entry_point and not self.kwargs
-            kind = CartPoles if native and not self._registration.kwargs else Separate
-            self._batch = kind(self.make, self.spec().observation, self._registration.id)
+        self._batch = self._batch or self._new_batch()
         results = np.zeros((len(keys), 3 + self.spec().behaviours))
         first = 0
         while first < len(keys):
@@ -147,6 +150,19 @@ class Gym(SteppedTask):
                 if (due := int(steps * frames_per_step) + 1 + ended - len(frames)) > 0:
                     frames += [env.render()] * due
         return frames[:MAX_FRAMES]
+
+    def _new_batch(self) -> Separate:
+        """Tries the task out here, where a hang or a crash is caught, and not in `setup`."""
+        found, space = self._registration, self.spec().observation
+        try:
+            try_out(self.make, space, found.id, repeatable=self.repeatable)
+        except UsageError:
+            raise
+        except Exception as error:
+            raise EpisodeError(0, f"{found.id} raised:\n{user_traceback(error)}") from error
+        altered = self.kwargs or found.kwargs or found.additional_wrappers
+        native = found.entry_point == CartPoles.entry_point and not altered
+        return (CartPoles if native else Separate)(self.make, space, found.id)
 
     def _inspect(self) -> TaskSpec:
         from evocore_gym import convert

@@ -63,16 +63,15 @@ class NeatGenome(Genome):
         experiment.require_memory(GENE.itemsize * (links + 100), "genomes with room to grow")
         if experiment.start is not None:
             network = experiment.start.network
-            if set(network.activations()[: self.outputs]) != {self.output_activation}:
-                need = network.activations()[0]
-                raise SettingError(
-                    "start_from", f"this champion needs genome.output_activation={need}."
-                )
-            if (largest := np.abs(network.arrays.weight).max(initial=0.0)) > np.float32(
-                self.max_weight
-            ):
-                need = str(np.ceil(largest))
-                raise SettingError("start_from", f"this champion needs genome.max_weight={need}.")
+            first, *others = network.activations()[: self.outputs]
+            largest = np.abs(network.arrays.weight).max(initial=0.0)
+            needs = {
+                f"genome.output_activation={first}": {first, *others} != {self.output_activation},
+                f"genome.max_weight={np.ceil(largest):.0f}": largest > np.float32(self.max_weight),
+                "genome.recurrent=true": network.arrays.delayed.any() and not self.recurrent,
+            }
+            if missing := [need for need, unmet in needs.items() if unmet]:
+                raise SettingError("start_from", f"this champion needs {' '.join(missing)}")
 
     def create(self, count: int, rng: Generator) -> Array:
         source, output = np.divmod(np.arange((self.inputs + 1) * self.outputs), self.outputs)

@@ -181,7 +181,8 @@ class NeatSelection(Selection):
     def _weights(self, score: Floats, species: Indices, members: Indices) -> Floats:
         """Each species' claim on the next generation."""
         if self.sharing == "score":  # above the worst, so that a shift changes nothing
-            merit = np.maximum(score - score[score > -np.inf].min(), 0.0)
+            merit = np.maximum(score / 2 - score[score > -np.inf].min() / 2, 0.0)
+            merit = np.ldexp(merit, -np.frexp(merit.max())[1])  # exactly, and so that sums fit
         else:
             ranks = tied_ranks(score)
             merit = 1.0 / ranks if self.sharing == "inverse_rank" else len(score) + 1.0 - ranks

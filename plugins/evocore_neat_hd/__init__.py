@@ -6,7 +6,16 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from evocore import Experiment, Floats, Indices, Population, Selection, hookimpl, setting
+from evocore import (
+    Experiment,
+    Floats,
+    Indices,
+    Population,
+    Selection,
+    SettingError,
+    hookimpl,
+    setting,
+)
 from evocore_neat import NeatSelection
 from evocore_neat.selection import Pool
 
@@ -27,6 +36,8 @@ class HybridSelection(NeatSelection):
 
     def setup(self, experiment: Experiment) -> None:
         super().setup(experiment)
+        if self.interspecies:
+            raise SettingError("selection.interspecies", "NEAT-HD mates across species anyway.")
         if self.mate_distance == "behaviour" and not experiment.task.behaviours:
             raise experiment.mismatch("selection", "env", "it has no behaviour to choose mates by.")
 

@@ -13,7 +13,8 @@ BATCH, SIZE = 256, 100_000
 def novelty(dimensions):
     """Behaviours per CPU second. The peer is timed at five evenly spread sizes of its archive."""
     rng = np.random.default_rng(0)
-    settings = "archive=novelty archive.admit=everything archive.distance=euclidean archive.k=15 archive.capacity=null"
+    settings = "archive=novelty archive.admit=everything archive.distance=euclidean"
+    settings += " archive.k=15 archive.capacity=null"
     evolution = evocore.start(
         *settings.split(),
         "env.inputs=1",

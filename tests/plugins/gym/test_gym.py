@@ -56,7 +56,23 @@ class Echo(gym.Env):
         )
 
 
+class Careless(gym.Env):
+    """Draws its goal when it is made."""
+
+    observation_space, action_space = spaces.Box(0, 1, (2,)), spaces.Box(-1, 1, (1,))
+
+    def __init__(self, fault=None):
+        self.goal, self.fault = np.random.rand(), fault  # noqa: NPY002
+
+    def reset(self, *, seed=None, options=None):
+        return {"no info": np.zeros(2), "short": ([0.0], {})}.get(self.fault, (np.zeros(2), {}))
+
+    def step(self, action):
+        return np.zeros(2), -np.abs(action - self.goal), True, False, {}
+
+
 gym.register("Echo-v0", Echo)
+gym.register("Careless-v0", Careless)
 
 
 def play(env, policy, seed):
@@ -115,6 +131,28 @@ def test_a_task_that_draws_from_numpys_global_stream_still_repeats():
     )
     alone = [task.portable().play(networks.take([row]), keys[row : row + 1])[0] for row in range(6)]
     np.testing.assert_array_equal(task.portable().play(networks.take(range(6)), keys), alone)
+
+
+def test_all_copies_of_a_task_that_draws_when_it_is_made_are_alike():
+    evolution = evocore.start(env=Gym(id="Careless-v0"))
+    same = evolution.ask().networks.take([0] * 40)
+    outcome = evolution.experiment.env.evaluate(
+        same, np.arange(40, dtype=np.uint64)[:, None], ONE_CORE
+    )
+    assert len(set(outcome.fitness)) == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [
+        (Gym(id="Careless-v0", kwargs={"fault": "no info"}), r"\(observation, info\)"),
+        (Gym(id="Careless-v0", kwargs={"fault": "short"}), "left its observation space"),
+        (Gym(id="FrozenLake-v1", kwargs={"map_name": None}), "env.repeatable=false"),
+    ],
+)
+def test_a_task_that_would_mislead_is_refused(task, message):
+    with pytest.raises(evocore.UsageError, match=message):
+        evolve("population=4 generations=1", env=task)
 
 
 def test_behaviours_and_the_default_step_cap():

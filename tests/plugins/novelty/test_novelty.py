@@ -131,8 +131,7 @@ def test_novelty_escapes_the_trap_that_holds_objective_search():
             for seed in range(3)
         )
 
-    assert solved("de") == 0
-    assert solved("de_ran") >= 2
+    assert solved("de") < solved("de_ran") == 3
 
 
 def test_an_exponent_sharpens_the_scaled_scores():
