@@ -3,8 +3,9 @@
 An individual scores by how far its behaviour lies from the nearest fitter ones. The fittest of
 every region of behaviour so outranks the second best of any, and no grid or bounds are needed.
 
-We add leaders. Where all good policies behave alike, as on the lander, one survivor among them
-would be too few to refine under noise.
+We add two things. The distance is weighted by the rank of fitness, or stray failures would take
+most places. And a few leaders always survive: where all good policies behave alike, as on the
+lander, one of them would be too few to refine under noise.
 """
 
 import attrs
@@ -32,6 +33,9 @@ class LocalCompetition(Archive):
     """The score is the distance to the nearest fitter behaviours, so each niche keeps an elite."""
 
     k: int = setting(5, "Fitter neighbours to average over", 1, 100)
+    greed: float = setting(
+        0.6, "Distance is weighted by the share of less fit, to this power", 0, 10
+    )
     leaders: int = setting(
         10, "This many of the fittest outrank all others, wherever they are", 1, 10**6
     )
@@ -45,7 +49,8 @@ class LocalCompetition(Archive):
         order = (-np.concatenate((fresh.fitness, remembered.fitness))).argsort(kind="stable")
         points = np.concatenate((fresh.behaviour, remembered.behaviour))[order]
         scores = np.empty(len(order))
-        scores[order] = mean_distance(_nearest_earlier(points, points.T.copy(), self.k), True)
+        distance = mean_distance(_nearest_earlier(points, points.T.copy(), self.k), True)
+        scores[order] = distance * (1.0 - np.arange(len(order)) / len(order)) ** self.greed
         leaders = order[: self.leaders]
         scores[leaders] = (scores.max() + 1.0) * np.linspace(3.0, 2.0, len(leaders))
         return scores[: len(fresh)], scores[len(fresh) :]

@@ -10,12 +10,16 @@ from support import evolve, external, population_of
 def test_local_competition_agrees_with_brute_force():
     rng = np.random.default_rng(0)
     everyone = population_of(fitness=rng.random(400), behaviour=rng.normal(size=(400, 3)))
-    scores = np.concatenate(LocalCompetition(k=3, leaders=4).score(*everyone.split(300), rng))
+    scores = np.concatenate(
+        LocalCompetition(k=3, greed=2, leaders=4).score(*everyone.split(300), rng)
+    )
     distances = cdist(everyone.behaviour, everyone.behaviour)
     assert scores.argsort()[-4:].tolist() == everyone.fitness.argsort()[-4:].tolist()
     for row, fitness in enumerate(everyone.fitness):
         if len(fitter := distances[row, everyone.fitness > fitness]) >= 4:
-            assert scores[row] == pytest.approx(np.sort(fitter)[:3].mean())
+            assert scores[row] == pytest.approx(
+                np.sort(fitter)[:3].mean() * (1 - len(fitter) / 400) ** 2
+            )
 
 
 def test_truncation_keeps_the_best_of_parents_and_children():

@@ -102,7 +102,7 @@ def test_admission(admit, kept):
 
 
 def test_random_admission():
-    archive = ready(Novelty(admit="random", chance=0.3))
+    archive = ready(Novelty(admit="random", chance=0.3, capacity=None))
     archive.score(at(*range(2000)), at(), np.random.default_rng(0))
     assert len(archive.behaviours) == pytest.approx(600, abs=60)
 
