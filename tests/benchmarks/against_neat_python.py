@@ -33,7 +33,7 @@ fitness_threshold = 1e9
 no_fitness_termination = True
 reset_on_extinction = True
 [DefaultSpeciesSet]
-compatibility_threshold = 1.3
+compatibility_threshold = 2.0
 [DefaultStagnation]
 species_fitness_func = max
 max_stagnation = 64
@@ -70,7 +70,11 @@ enabled_rate_to_false_add = 0
 
 
 def peer_population(size, inputs, outputs):
-    """neat-python with the NEAT-HD paper's settings, as far as it has them."""
+    """neat-python with the NEAT-HD paper's settings, as far as it has them.
+
+    Its distance differs. At the paper's threshold it would form ten times our species, and be slow
+    for that reason. At this one it forms fewer than we do.
+    """
     text = CONFIG.format(size=size, inputs=inputs, outputs=outputs)
     for name, mean, deviation, rate in (
         ("weight", 0, 1, 0.8),
