@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,13 @@ from timing import cpu_seconds
 import evocore
 
 MAIN = "algo=neat_hd", "env=cartpole_dynamic"
+# A small process in between, because a child's peak memory starts from its parent's.
+STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def command(*arguments, repeats=1, **environment):
@@ -20,18 +26,11 @@ def command(*arguments, repeats=1, **environment):
     results = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
-            started = time.perf_counter()
-            line = [sys.executable, "-m", "evocore", *arguments]
-            process = subprocess.Popen(
-                line,
-                cwd=folder,
-                env=os.environ | environment,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+            line = [sys.executable, "-c", STOPWATCH, sys.executable, "-m", "evocore", *arguments]
+            done = subprocess.run(
+                line, cwd=folder, env=os.environ | environment, capture_output=True, check=True
             )
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            assert process.returncode == 0, line
-            results.append((time.perf_counter() - started, usage.ru_maxrss / 1024))
+            results.append(tuple(map(float, done.stdout.split()[-2:])))
     return min(results)
 
 
@@ -45,7 +44,7 @@ def loop_on_two_cores(*overrides):
     return tuple(1 / np.array([(seconds(2), seconds(1)) for _ in range(4)]).min(0))
 
 
-def sweep_on_two_cores(jobs=40):
+def sweep_on_two_cores(jobs):
     sweep = "-m", *MAIN, f"seed=range({jobs})"
     return tuple(jobs / command(*sweep, f"hydra.launcher.n_jobs={cores}")[0] for cores in (2, 1))
 

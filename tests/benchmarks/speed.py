@@ -47,7 +47,8 @@ ROWS = [  # work, peer, unit, goal, module, function, *arguments
         "loop_on_two_cores",
         "episodes=20",
     ),
-    ("A sweep of 40 main jobs, 2 cores", "1 core", "runs", 1.8, OWN, "sweep_on_two_cores"),
+    ("A sweep of 40 main jobs, 2 cores", "1 core", "runs", 1.8, OWN, "sweep_on_two_cores", 40),
+    ("A sweep of 200 main jobs, 2 cores", "1 core", "runs", 1.8, OWN, "sweep_on_two_cores", 200),
 ]
 
 
