@@ -2,12 +2,12 @@
 
 from evocore import spaces
 from evocore.canvas import Canvas
-from evocore.compiled.forward import ACTIVATIONS, NetworkArrays
+from evocore.compiled.forward import ACTIVATIONS, Activation, NetworkArrays
 from evocore.errors import EpisodeError, EvocoreError, SettingError, UsageError, suggest
 from evocore.experiment import Experiment
 from evocore.hookspecs import hookimpl
 from evocore.loop import Evolution
-from evocore.network import MAX_HIDDEN, MAX_LINKS, Activation, Link, Networks, Runner
+from evocore.network import MAX_HIDDEN, MAX_LINKS, Link, Networks, Runner
 from evocore.policy import Policy, load_policy
 from evocore.population import Array, Floats, Indices, Population, stack
 from evocore.registry import Registry

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,19 +22,6 @@ MAX_INPUTS = 100_000
 MAX_OUTPUTS = 1_000
 MAX_HIDDEN = 2_000
 MAX_LINKS = 1_000_000
-
-Activation = Literal[
-    "identity",
-    "tanh",
-    "sigmoid",
-    "steep_sigmoid",
-    "steep_tanh",
-    "relu",
-    "sin",
-    "gauss",
-    "abs",
-    "step",
-]
 
 
 class Link(NamedTuple):

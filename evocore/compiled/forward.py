@@ -5,7 +5,7 @@ adds its inputs in the order of their numbers, so those zeros change nothing and
 the same bits in any block.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from evocore.compiled.block import LANES, Lanes, Rows, as_rows
 from evocore.compiled.jit import helper, kernel
 
-ACTIVATIONS = (
+Activation = Literal[
     "identity",
     "tanh",
     "sigmoid",
@@ -24,7 +24,8 @@ ACTIVATIONS = (
     "gauss",
     "abs",
     "step",
-)
+]
+ACTIVATIONS: tuple[str, ...] = get_args(Activation)
 IDENTITY, TANH, SIGMOID, STEEP_SIGMOID, STEEP_TANH, RELU, SIN, GAUSS, ABS, STEP = range(10)
 
 # A plan is these four numbers, then for each node in evaluation order: its row, a bit for each

@@ -53,6 +53,11 @@ class NeatGenome(Genome):
         """The number of nodes that every genome has: inputs, bias and outputs."""
         return self.inputs + 1 + self.outputs
 
+    @property
+    def new_weight(self) -> float:
+        """The bound of a newly drawn weight."""
+        return min(self.initial_weight, self.max_weight)
+
     def setup(self, experiment: Experiment) -> None:
         self.inputs, self.outputs = experiment.task.observation.size, experiment.task.action.size
         links = (self.inputs + 1) * self.outputs
@@ -78,8 +83,7 @@ class NeatGenome(Genome):
         minimal = np.zeros(len(source), GENE)
         minimal["source"], minimal["target"] = source, self.inputs + 1 + output
         genomes = self._copies(minimal, 0, count)
-        limit = min(self.initial_weight, self.max_weight)
-        genomes["weight"] = rng.uniform(-limit, limit, genomes.shape)
+        genomes["weight"] = rng.uniform(-self.new_weight, self.new_weight, genomes.shape)
         if self.connectivity < 1.0:
             absent = rng.random(genomes.shape) >= self.connectivity
             genomes[absent] = np.zeros((), GENE)

@@ -83,7 +83,7 @@ class NeatVariation(Variation):
             fixed=genome.fixed,
             generation=self.generation,
             activations=np.array([ACTIVATIONS.index(name) for name in genome.activations]),
-            initial_weight=min(genome.initial_weight, genome.max_weight),
+            initial_weight=genome.new_weight,
             max_weight=genome.max_weight,
             mix_unmatched=self.unmatched == "random",
             stay_disabled=-1.0 if self.stay_disabled is None else self.stay_disabled,

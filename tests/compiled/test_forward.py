@@ -1,19 +1,13 @@
-from typing import get_args
-
 import numpy as np
 import pytest
 
-from evocore import ACTIVATIONS, Activation, Link, Networks, Policy, Runner
+from evocore import ACTIVATIONS, Link, Networks, Policy, Runner
 from evocore.spaces import Box
 from support import FUNCTIONS, Reference, batch_of, random_network
 
 
 def runner_for(networks, members):
     return Runner(networks, np.array(members), Box((networks.arrays.outputs,)).scaling())
-
-
-def test_the_names_of_activations_agree():
-    assert get_args(Activation) == ACTIVATIONS == tuple(FUNCTIONS)
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
