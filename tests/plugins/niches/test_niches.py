@@ -74,8 +74,8 @@ def test_tracker_has_a_good_individual_wherever_the_goal_goes():
     def after_the_jump(algo):
         runs = (
             evolve(f"algo={algo} env=cartpole_dynamic generations=201 seed={seed}")
-            for seed in range(2)
+            for seed in range(6)
         )
-        return np.mean([rows[200]["best_fitness"] for _, rows in runs])
+        return np.mean([rows[t]["best_fitness"] for _, rows in runs for t in (100, 200)])
 
-    assert after_the_jump("tracker") > after_the_jump("neat_hd") + 50
+    assert after_the_jump("tracker") > after_the_jump("neat_hd") + 100
