@@ -30,7 +30,7 @@ from evocore.roles import (
 from evocore.runs.evaluation import evaluate, fresh_keys, reopen
 from evocore.runs.folder import Run, find_runs
 from evocore.runs.runner import resume, run, start
-from evocore.settings import derived, setting, state
+from evocore.settings import derived, flatten, setting, state
 from evocore.tasks.compiled import CompiledTask, Episode, Physics
 from evocore.tasks.function import Function
 from evocore.tasks.stepped import SteppedTask, kept_globals, seed_globals
@@ -83,6 +83,7 @@ __all__ = [
     "derived",
     "evaluate",
     "find_runs",
+    "flatten",
     "fresh_keys",
     "hookimpl",
     "kept_globals",

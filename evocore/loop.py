@@ -24,7 +24,7 @@ NO_ROWS = np.zeros(0, np.int64)
 class Stream(enum.IntEnum):
     """The uses of episodes. No two share a key."""
 
-    EVOLVE, CONFIRM, PICK_CHAMPION, SCORE_CHAMPION, EVALUATE, REPLAY = range(6)
+    EVOLVE, CONFIRM, PICK_CHAMPION, SCORE_CHAMPION, EVALUATE = range(5)
 
 
 @attrs.define

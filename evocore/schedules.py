@@ -58,12 +58,13 @@ class Driver(Schedule):
             raise SettingError(
                 unset[0], "the schedule starts from this setting, so give it a value."
             )
+        columns = numeric_columns(plain(first)).keys()
         for value in [*extremes, self.value(0)]:
             try:
-                if experiment.apply(self._by_key(value)):
+                values = self._by_key(value)
+                if experiment.apply(values):
                     experiment.env.task_changed()
-                columns = (numeric_columns(plain(v)).keys() for v in (first, self._by_key(value)))
-                if next(columns) != next(columns):
+                if numeric_columns(plain(values)).keys() != columns:
                     raise UsageError(f"Give as many numbers as it starts with: {first}.")
             except UsageError as error:
                 raise UsageError(f"The schedule cannot use {value}. {error}") from None

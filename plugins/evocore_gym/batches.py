@@ -14,6 +14,11 @@ def seed_of(key: int) -> int:
     return key % 2**32
 
 
+def failure(name: str, row: int, error: Exception) -> EpisodeError:
+    """The error for a task that raised, with its own traceback."""
+    return EpisodeError(row, f"{name} raised:\n{user_traceback(error)}")
+
+
 class Separate:
     """One environment for each episode. They are made when needed, and used again."""
 
@@ -55,7 +60,7 @@ class Separate:
 
     def _failure(self, row: int, error: Exception) -> EpisodeError:
         self._envs = []
-        return EpisodeError(row, f"{self._name} raised:\n{user_traceback(error)}")
+        return failure(self._name, row, error)
 
 
 class CartPoles(Separate):

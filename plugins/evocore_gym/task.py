@@ -30,7 +30,7 @@ from evocore import (
     suggest,
     user_traceback,
 )
-from evocore_gym.batches import CartPoles, Separate, seed_of
+from evocore_gym.batches import CartPoles, Separate, failure, seed_of
 from evocore_gym.trial import try_out
 
 DEFAULT_STEPS = 1000
@@ -138,12 +138,8 @@ class Gym(SteppedTask):
             frames_per_step = FRAME_RATE / env.metadata.get("render_fps", FRAME_RATE)
             seed_globals(key)
             policy.reset()
-            observation, frames, steps, ended = (
-                env.reset(seed=seed_of(key))[0],
-                [env.render()],
-                0,
-                False,
-            )
+            observation = env.reset(seed=seed_of(key))[0]
+            frames, steps, ended = [env.render()], 0, False
             while not ended and len(frames) < MAX_FRAMES:
                 observation, _, terminated, truncated, _ = env.step(policy(observation))
                 steps, ended = steps + 1, terminated or truncated
@@ -159,7 +155,7 @@ class Gym(SteppedTask):
         except UsageError:
             raise
         except Exception as error:
-            raise EpisodeError(0, f"{found.id} raised:\n{user_traceback(error)}") from error
+            raise failure(found.id, 0, error) from error
         altered = self.kwargs or found.kwargs or found.additional_wrappers
         native = found.entry_point == CartPoles.entry_point and not altered
         return (CartPoles if native else Separate)(self.make, space, found.id)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from evocore import Array, Episode, Policy
+from evocore import Array, Episode, Policy, reopen
 from evocore_maze import robot
-from evocore_maze.generator import RandomMaze
-from evocore_maze.task import GRID, Maze, Navigation
+from evocore_maze.task import GRID, Navigation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from evocore_report import Group, Record, Section
+    from evocore_report import Group, Section
 
-TASKS: dict[str, type[Navigation]] = {"maze": Maze, "maze_random": RandomMaze}
+TASKS = ("maze", "maze_random")
 
 
 def maze(section: Section) -> None:
@@ -66,7 +65,7 @@ def _maps(section: Section) -> None:
     best = {group: found for group in section.groups if (found := group.best())}
     if not best:
         return
-    tasks = {group: _task(*found) for group, found in best.items()}
+    tasks = {group: cast(Navigation, reopen(record.run).env) for group, (record, _) in best.items()}
     low, high = next(iter(tasks.values())).world.bounds
     width, height = size = np.maximum(high - low, 1.0)
     figure, places = section.grid([group.name for group in best], min(height / width, 1.5) * 0.95)
@@ -84,14 +83,6 @@ def _maps(section: Section) -> None:
         "the start (circle) toward the goal (star)."
     )
     section.figure("map", figure, caption)
-
-
-def _task(record: Record, champion: Policy) -> Navigation:
-    """The maze as the champion last met it, from the run's own copy of the map."""
-    settings = record.run.local_config()["env"]
-    scheduled = champion.info.get("scheduled", {})
-    settings |= {key[4:]: value for key, value in scheduled.items() if key.startswith("env.")}
-    return TASKS[settings.pop("name")](**settings)
 
 
 def _visits(group: Group, low: Array, size: Array) -> Array:

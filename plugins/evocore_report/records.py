@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from evocore import Indices, Policy, Run, UsageError, find_runs
+from evocore import Indices, Policy, Run, UsageError, find_runs, flatten
 from evocore_report.dynamic import Response, responses
 
 LOG = logging.getLogger("evocore")
@@ -60,7 +60,11 @@ class Record:
 
     def __init__(self, run: Run, baseline: str | None = None) -> None:
         self.run, self.baseline = run, baseline
-        self.settings, self.summary = dict(_flatten(run.config)), run.summary
+        self.settings: dict[str, Any] = {
+            key: value if isinstance(value, int | float | None) else str(value)
+            for key, value in flatten(run.config)
+        }
+        self.summary = run.summary
         self.problems: list[str] = []
         self._end = msgspec.convert(self.summary, _Summary) if self.summary else None
         self._budget = msgspec.convert(self.settings, _Budget)
@@ -194,11 +198,3 @@ def _read_sweep(folder: Path) -> tuple[dict[Path, int], str | None]:
     except (OSError, ValueError, msgspec.MsgspecError):
         sweep = _Sweep()
     return {folder / job: number for number, job in enumerate(sweep.jobs)}, sweep.baseline
-
-
-def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value if isinstance(value, int | float | None) else str(value)
