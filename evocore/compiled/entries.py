@@ -11,7 +11,14 @@ from evocore.compiled import mistakes
 from evocore.compiled.actions import action_rule, legalise
 from evocore.compiled.arguments import array_at, rows_at, table_at
 from evocore.compiled.block import LANES, TASK_ENTRY, as_rows
-from evocore.compiled.jit import Helper, Kernel, kernel, numba_with_lanes, with_globals
+from evocore.compiled.jit import (
+    Helper,
+    copy_with_globals,
+    function_of,
+    kernel,
+    numba_with_lanes,
+    with_globals,
+)
 from evocore.errors import EvocoreError, UsageError
 from evocore.spaces import Action
 
@@ -46,14 +53,14 @@ def _step(state: Any, action: Any, seen: Any, episode: Any, settings: Any, lengt
 
 @functools.cache
 def _as_helper(task_kernel: Any) -> Helper:
-    return Helper(task_kernel.function if isinstance(task_kernel, Kernel) else task_kernel)
+    return Helper(function_of(task_kernel))
 
 
 @functools.cache
 def _step_entry(helper: Helper, rule: int, shape: tuple[int, ...], table: bytes) -> Any:
     """The action's rule is a constant, so that a clipped action never leaves its register."""
     constant = np.frombuffer(table, np.float32).reshape(shape)
-    return with_globals.__wrapped__(_step, function=helper, RULE=rule, TABLE=constant)
+    return copy_with_globals(_step, function=helper, RULE=rule, TABLE=constant)
 
 
 class TaskKernel:
@@ -61,11 +68,10 @@ class TaskKernel:
 
     def __init__(self, task_kernel: Callable[..., None], action: Action | None) -> None:
         self._helper, self._rule = _as_helper(task_kernel), action and action_rule(action)
-        code = self._helper.function.__code__
+        function = self._helper.function
         names = "state, action, observation" if action else "state, observation"
-        self._contract = getattr(self._helper.function, "contract", None) or (
-            f"{mistakes.place_of(code.co_filename, code.co_firstlineno)}\n"
-            f"{code.co_name} must take ({names}, episode, settings)."
+        self._contract = getattr(function, "contract", None) or mistakes.contract_of(
+            function, f"must take ({names}, episode, settings)."
         )
         self.errors: list[BaseException] = []  # of its calls on numpy
         self._callbacks: list[Any] = []  # an address is valid only while its callback lives

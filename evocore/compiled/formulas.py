@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite import ir
 
 from evocore.compiled.block import LANES, as_bits, from_bits
+from evocore.compiled.tracing import Traced
 from evocore.compiled.vector_type import BITS, FLOATS, I32, MASK, VECTOR, define, operation_for
 
 
@@ -24,27 +25,21 @@ def define_formula(function: Any, formula: Callable[..., Any], result: Any = FLO
     define(function, result, [FLOATS] * formula.__code__.co_argcount, emit)
 
 
-class _Value(np.lib.mixins.NDArrayOperatorsMixin):
+class _Value(Traced):
     """Lanes in the function that `builder` is writing."""
 
     def __init__(self, builder: Any, kind: Any, value: Any) -> None:
         self.builder, self.kind, self.value = builder, kind, value
 
-    def __array_ufunc__(self, function: Any, method: str, *arguments: Any, **_: Any) -> Any:
-        return self._apply(function, arguments)
-
-    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        return self._apply(function, arguments)
-
     def view(self, dtype: type) -> Any:
         """As `as_bits` and `from_bits` call it."""
-        return self._apply(as_bits if dtype is np.uint32 else from_bits, [self])
+        return self.apply(as_bits if dtype is np.uint32 else from_bits, (self,))
 
-    def _apply(self, function: Any, arguments: Any) -> "_Value":
-        kinds = (x.kind if isinstance(x, _Value) else numba.typeof(x) for x in arguments)
+    def apply(self, function: Any, operands: tuple[Any, ...]) -> "_Value":
+        kinds = (x.kind if isinstance(x, _Value) else numba.typeof(x) for x in operands)
         operation = operation_for(function, tuple(kinds))
         assert operation is not None, f"{function} is not defined for these lanes"
-        values = map(self._cast, arguments, operation.parameters)
+        values = map(self._cast, operands, operation.parameters)
         return _Value(self.builder, operation.result, operation.emit(self.builder, *values))
 
     def _cast(self, given: Any, kind: Any) -> Any:

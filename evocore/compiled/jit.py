@@ -38,11 +38,19 @@ def helper(function: F) -> F:
     return cast(F, Helper(function))
 
 
-@functools.cache
-def with_globals(compiled: Any, **names: Any) -> Any:
-    """A copy of a kernel in which these global names mean other kernels or helpers."""
+def function_of(value: Any) -> Any:
+    """The plain function in a kernel or a helper. Anything else stays as it is."""
+    return value.function if isinstance(value, Kernel) else value
+
+
+def copy_with_globals(compiled: Any, **names: Any) -> Any:
+    """A copy of a kernel in which these global names mean other kernels, helpers or constants."""
     function = compiled.function
     return Kernel(copy_of(function, function.__qualname__, function.__globals__ | names))
+
+
+with_globals = functools.cache(copy_with_globals)
+"""The same copy for the same names, so that a process loads it once."""
 
 
 def is_disabled() -> bool:

@@ -4,6 +4,7 @@ import linecache
 import re
 import traceback
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,12 @@ def place_of(file: str, line: int) -> str:
     """The file and the line's number, with its text below if that is known."""
     text = linecache.getline(file, line).strip()
     return f"{file}, line {line}:" + (f"\n    {text}" if text else "")
+
+
+def contract_of(function: Any, rule: str) -> str:
+    """Where a function is defined, and then its name and the rule that it must follow."""
+    code = function.__code__
+    return f"{place_of(code.co_filename, code.co_firstlineno)}\n{code.co_name} {rule}"
 
 
 def from_python(error: Exception, contract: str) -> UsageError:

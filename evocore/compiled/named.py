@@ -23,7 +23,8 @@ from numpy.typing import NDArray
 
 from evocore.compiled.arguments import as_random, named, table_at
 from evocore.compiled.block import BEHAVIOUR, DONE, FITNESS, LANES, as_rows
-from evocore.compiled.mistakes import from_python, place_of
+from evocore.compiled.jit import function_of
+from evocore.compiled.mistakes import contract_of, from_python
 from evocore.compiled.plain_functions import plain
 from evocore.compiled.randomness import Random
 from evocore.compiled.state import Layout, NamedRows, Names, NewState, check_name
@@ -167,11 +168,11 @@ def try_reset(
     given = NamedRows(np.zeros((layout.rows, LANES), np.float32), layout)
     state = NewState() if names is None else given
     values = settings_class(tuple(settings))(*(_as_numbers(*item)[()] for item in settings.items()))
-    reset = getattr(reset, "function", reset)
-    code = reset.__code__
-    contract = (
-        f"{place_of(code.co_filename, code.co_firstlineno)}\n{code.co_name} must return the "
-        "observation as a tuple, as in: return state.x, state.y. Write one value as (state.x,)."
+    reset = function_of(reset)
+    contract = contract_of(
+        reset,
+        "must return the observation as a tuple, as in: return state.x, state.y. Write one value "
+        "as (state.x,).",
     )
     try:
         with np.errstate(all="ignore"):
@@ -190,14 +191,13 @@ def settings_class(names: tuple[str, ...]) -> Any:
 
 
 def _kernel(
-    function: Any, header: str, lines: list[str], names: dict[str, Any], contract: str
+    function: Any, header: str, lines: list[str], names: dict[str, Any], rule: str
 ) -> Callable[..., None]:
-    function = getattr(function, "function", function)  # it may be marked as a kernel or helper
+    function = function_of(function)
     called: list[Any] = [named, as_random, as_rows, table_at, chosen]
     tools = {tool.__name__: tool for tool in called}
     namespace = {"__name__": __name__, "function": plain(function)} | tools | names
     exec(compile("\n    ".join([header, *lines]), __file__, "exec"), namespace)
     made: Any = namespace.popitem()[1]
-    code = function.__code__
-    made.contract = f"{place_of(code.co_filename, code.co_firstlineno)}\n{code.co_name} {contract}"
+    made.contract = contract_of(function, rule)
     return made  # type: ignore[no-any-return]

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from evocore.compiled.block import BEHAVIOUR, KEY_HIGH, KEY_LOW, LANES, as_rows
 from evocore.compiled.jit import kernel
-from evocore.compiled.randomness import uniform
+from evocore.compiled.randomness import normal_radius, uniform
 
 
 def standard_normal(rows: int, columns: int, rng: Generator) -> NDArray[np.float32]:
@@ -26,5 +26,5 @@ def _fill(numbers: NDArray[np.float32], streams: NDArray[np.float32]) -> None:
     for row in range(len(numbers)):
         out[row] = uniform(stream)
     for row in range(0, len(numbers), 2):
-        radius, angle = np.sqrt(np.abs(2.0 * np.log(1.0 - out[row]))), 2.0 * np.pi * out[row + 1]
+        radius, angle = normal_radius(out[row]), 2.0 * np.pi * out[row + 1]
         out[row], out[row + 1] = radius * np.cos(angle), radius * np.sin(angle)

@@ -52,9 +52,15 @@ def uniform(episode: Rows) -> Lanes:
 
 
 @helper
+def normal_radius(u: Lanes) -> Lanes:
+    """Box and Muller's: the length of a pair of normal numbers, from a uniform one."""
+    return np.sqrt(np.abs(2.0 * np.log(1.0 - u)))
+
+
+@helper
 def normal(episode: Rows) -> Lanes:
     """The next standard normal number of each lane's stream (Box-Muller)."""
-    radius = np.sqrt(np.abs(2.0 * np.log(1.0 - uniform(episode))))
+    radius = normal_radius(uniform(episode))
     return radius * np.cos(2.0 * np.pi * uniform(episode))
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from evocore.compiled.tracing import Traced
 from evocore.networks.formula_kernels import OPERATIONS
 
 MAX_STEPS = 200
@@ -88,27 +89,11 @@ def check_formula(formula: Formula) -> None:
             raise ValueError(f"the constant {number} is not a finite float32")
 
 
-class _Value(np.lib.mixins.NDArrayOperatorsMixin):
-    """Stands in for a number. Each operation on it adds a step, and gives another."""
+class _Value(Traced):
+    """Each operation on it adds a step, and gives another."""
 
     def __init__(self, steps: list[Step], place: int) -> None:
         self._steps, self._place = steps, place
-
-    def __array_ufunc__(
-        self, function: Any, method: str, *operands: Any, out: Any = None, **options: Any
-    ) -> Any:
-        # `out` comes from `x *= 2`, which gives a new value, as it does for a number.
-        if method != "__call__" or options:
-            raise TypeError(f"np.{function.__name__} takes only its operands here")
-        return self._apply(function.__name__, operands)
-
-    def __array_function__(self, function: Any, _: Any, operands: Any, options: Any) -> Any:
-        if options:
-            raise TypeError(f"np.{function.__name__} takes no keywords here")
-        return self._apply(function.__name__, operands)
-
-    def __bool__(self) -> bool:
-        raise TypeError("if, min and max cannot branch on the input")
 
     def place_of(self, value: Any) -> int:
         """The number of a value. A plain number becomes a step of its own."""
@@ -119,7 +104,8 @@ class _Value(np.lib.mixins.NDArrayOperatorsMixin):
         self._steps.append(Step("constant", (), float(value)))
         return len(self._steps)
 
-    def _apply(self, name: str, operands: tuple[Any, ...]) -> Any:
+    def apply(self, function: Any, operands: tuple[Any, ...]) -> Any:
+        name = function.__name__
         if name == "power":
             return _power(*operands)
         if name in DERIVED:

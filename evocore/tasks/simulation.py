@@ -3,13 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from types import FunctionType
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
+from evocore.compiled.jit import function_of
+from evocore.compiled.mistakes import contract_of
 from evocore.compiled.named import pack_settings, try_reset
 from evocore.compiled.state import Names
 from evocore.errors import SettingError, UsageError, suggest
@@ -116,7 +117,7 @@ class SimulatedTask(CompiledTask):
         own = self.simulation
         bounds = tuple(own.behaviour.values()) if isinstance(own.behaviour, Mapping) else None
         return TaskSpec(
-            own.observation or Box((self._trial()[1],)),
+            own.observation or Box((self._trial[1],)),
             own.action,
             len(own.behaviour),
             noisy=own.noisy,
@@ -132,7 +133,7 @@ class SimulatedTask(CompiledTask):
         return NamedPhysics(
             own.reset,
             own.step,
-            self._trial()[0] if own.state is None else own.state,
+            self._trial[0] if own.state is None else own.state,
             self.max_steps,
             self._values(),
             behaviour=list(own.behaviour),
@@ -151,7 +152,9 @@ class SimulatedTask(CompiledTask):
     def _values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*self.simulation.settings, "max_steps")}
 
+    @functools.cached_property
     def _trial(self) -> tuple[list[str], int]:
+        """The names in the state, and the length of an observation. No setting may change them."""
         return try_reset(self.simulation.reset, self.simulation.state, self._values())
 
 
@@ -229,7 +232,7 @@ def _declared(name: str, value: Any) -> tuple[Any, About]:
 
 
 def _check_function(function: Any, role: str, parameters: str) -> None:
-    function = getattr(function, "function", function)  # it may be marked as a kernel or helper
+    function = function_of(function)
     if not isinstance(function, FunctionType):
         raise UsageError(
             f"{role} must be a plain function of ({parameters}), not {function!r:.60}."
@@ -237,11 +240,7 @@ def _check_function(function: Any, role: str, parameters: str) -> None:
     try:
         inspect.signature(function).bind(*parameters.split(", "))
     except TypeError:
-        code = function.__code__
-        raise UsageError(
-            f"{Path(code.co_filename)}, line {code.co_firstlineno}: {code.co_name} must take "
-            f"({parameters})."
-        ) from None
+        raise UsageError(contract_of(function, f"must take ({parameters}).")) from None
 
 
 def _load(file: Any) -> Simulation:
