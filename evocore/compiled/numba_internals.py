@@ -1,5 +1,6 @@
 """Every name of numba's that is outside its documented interface. A change fails at import."""
 
+import importlib
 from typing import Any
 
 import numba
@@ -15,8 +16,9 @@ try:
         infer_global,
         signature,
     )
+    from numba.np import linalg
 
-    CompileResult.entry_point  # noqa: B018
+    CompileResult.entry_point, linalg.ensure_blas  # noqa: B018
 except (ImportError, AttributeError) as error:
     raise ImportError(
         f"evocore relies on a part of numba that version {numba.__version__} has changed "
@@ -42,3 +44,15 @@ def entry_point(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
     if len(dispatcher.overloads) == 1:
         return next(iter(dispatcher.overloads.values())).entry_point
     return dispatcher.compile(tuple(map(numba.typeof, arguments)))
+
+
+def _take_scipy_for_granted() -> None:
+    """numba imports scipy.linalg just to see that it is there, in a fifth of a short run's time."""
+    check, linalg.ensure_blas = linalg.ensure_blas, lambda: None
+    try:
+        importlib.import_module("numba.np.arraymath")
+    finally:
+        linalg.ensure_blas = check
+
+
+_take_scipy_for_granted()
