@@ -55,6 +55,14 @@ class Offer:
     distribution: str
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Passes over all but a module's functions. pluggy is slow to rule the rest out."""
+        if isinstance(plugin, ModuleType) and not inspect.isroutine(vars(plugin).get(name)):
+            return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+
 class Registry:
     """The installed plugins, those in `extra`, and the presets in `folders`.
 
@@ -68,7 +76,7 @@ class Registry:
     def __init__(
         self, extra: Sequence[str | ModuleType] = (), folders: Sequence[Path] = ()
     ) -> None:
-        self.manager = pluggy.PluginManager("evocore")
+        self.manager = _Manager("evocore")
         self.manager.add_hookspecs(hookspecs)
         self.offers: dict[str, dict[str, list[Offer]]] = defaultdict(dict)
         self.files: dict[str, dict[str, list[Offer]]] = defaultdict(dict)
