@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from evocore.config.build import Idle, build
+from evocore.config.overrides import assign
 from evocore.errors import UsageError
 from evocore.experiment import ROLES
 from evocore.networks.policy import Policy
@@ -66,14 +67,18 @@ class Survivors:
             columns["evaluations"] = rows.columns[REPEATS] + 1
         return pd.DataFrame(columns)
 
-    def prepare(self, config: dict[str, Any], champion: Policy, registry: Registry) -> None:
-        """Sets the run's genome up, in the champion's spaces."""
+    def prepare(
+        self, config: dict[str, Any], format: int, champion: Policy, registry: Registry
+    ) -> None:
+        """Sets the run's genome up as it last was, in the champion's spaces."""
+        config = assign(config, self._scheduled)
         spec = TaskSpec(champion.observation, champion.action, self._rows.behaviour.shape[1])
         given: dict[str, Component] = {role: Idle() for role in ROLES if role != "genome"}
         only_genome: dict[str, Any] = {role: {"name": config[role]["name"]} for role in given}
         only_genome |= {"genome": config["genome"], "population": 1}
+        only_genome["start_from"] = config.get("start_from")  # it may bear on what genes mean
         only_genome["env"]["task"] = spec
-        genome = build(only_genome, registry, given | {"env": _Spaces(spec)}).genome
+        genome = build(only_genome, registry, given | {"env": _Spaces(spec)}, format).genome
         genome.set_state(self._genome_state)
         self._expression = genome, champion
 

@@ -159,7 +159,8 @@ class Run:
         """The survivor with this id."""
         survivors = self._survivors()
         if not survivors.can_express:
-            survivors.prepare(self.config, self.champion, Registry(self._plugins))
+            config, registry = self.local_config(), Registry(self._plugins)
+            survivors.prepare(config, self.manifest.format, self.champion, registry)
         return survivors.policy(id)
 
     def with_plugins(self, plugins: Sequence[str | ModuleType]) -> "Run":

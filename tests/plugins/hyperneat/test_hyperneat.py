@@ -1,6 +1,7 @@
 import itertools
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -148,3 +149,19 @@ def test_the_program_in_the_manual(solved):
     names = {}
     exec(program.replace("runs/boxes", str(solved.path)), names)
     assert np.hypot(names["row"] - 20, names["column"] - 8) < 3
+
+
+def test_the_survivors_of_a_run_that_began_on_a_coarser_grid_are_as_they_were_judged():
+    def task(inputs):
+        def fitness(policy):
+            return policy(np.ones(inputs))[0]
+
+        return evocore.Function(function=fitness, inputs=inputs, outputs=1, noisy=False)
+
+    small = {"algo": "hyperneat", "population": 6, "generations": 2, "workers": 1}
+    coarse = evocore.run(env=task(4), **small)
+    fine = evocore.run(env=task(40), start_from=str(coarse.path), **small)
+    shutil.rmtree(coarse.path)
+    for elite in fine.elites().itertuples():
+        assert fine.policy(elite.id)(np.ones(40))[0] == elite.fitness
+    assert fine.elites()["fitness"].any()
