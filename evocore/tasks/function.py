@@ -8,21 +8,21 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from evocore.compiled.block import Result
-from evocore.errors import EpisodeError, EvocoreError, SettingError, UsageError, suggest
+from evocore.errors import EpisodeError, EvocoreError, SettingError, UsageError
 from evocore.experiment import Experiment
 from evocore.networks.graph import MAX_INPUTS, MAX_OUTPUTS
 from evocore.networks.phenotypes import Phenotypes
 from evocore.networks.policy import Policies, Policy
 from evocore.parallel.limits import time_limit
 from evocore.parallel.workers import Workers
-from evocore.population import Array, Floats, Population, as_numbers
+from evocore.population import Array, Floats, Population
 from evocore.roles import Environment, Genome, Outcome, TaskSpec
 from evocore.settings import derived, setting
 from evocore.spaces import Box
 from evocore.tasks.champions import Champions
+from evocore.tasks.returned import blank_rows, fill_rows
 from evocore.tasks.stepped import Moments, SteppedTask, kept_globals, seed_globals
-from evocore.usercode.loading import load_module, user_traceback
+from evocore.usercode.loading import load_callable, user_traceback
 
 CHAMPIONS = 50
 
@@ -120,18 +120,8 @@ class UserFunction(SteppedTask):
 
     def resolved(self) -> Callable[..., Any]:
         """The function itself."""
-        if callable(self.function):
-            return self.function  # type: ignore[no-any-return]
         if self._loaded is None:
-            source, _, name = str(self.function).rpartition(":")
-            if not source:
-                raise SettingError("env.function", "name it as file.py:name or module:name.")
-            offered = {k: v for k, v in vars(load_module(source)).items() if callable(v)}
-            if name not in offered:
-                raise SettingError(
-                    "env.function", f"{source} has no {name}. {suggest(name, offered)}"
-                )
-            self._loaded = offered[name]
+            self._loaded = load_callable(self.function, "env.function")
         return self._loaded
 
 
@@ -166,21 +156,14 @@ class Function(UserFunction, External):
 
     def play(self, networks: Phenotypes, keys: Array) -> Floats:
         spec = self.spec()
-        results, moments = (
-            np.zeros((len(keys), spec.row_length)),
-            Moments(len(keys), networks.inputs),
-        )
+        results = blank_rows(len(keys), spec.row_length)
+        moments = Moments(len(keys), networks.inputs)
         for row, key in enumerate(keys.tolist()):
             policy = Policy(networks.take([row]), spec.observation, spec.action)
             if self.records_observations:
                 policy.on_inputs = functools.partial(moments.add, row)
             seed_globals(key)
-            result = self.call(policy, key, row)
-            try:
-                results[row, Result.FITNESS], results[row, Result.BEHAVIOUR :] = self._read(result)
-            except ValueError as error:
-                raise EpisodeError(row, f"{self.name()} returned {result!r:.80}. {error}") from None
-        results[:, Result.STEPS] = 1.0
+            self._read(self.call(policy, key, row), results[row : row + 1], row)
         return np.hstack((results, moments.rows)) if self.records_observations else results
 
     def update_state(self, evaluated: Population) -> bool:
@@ -214,82 +197,17 @@ class Function(UserFunction, External):
             earlier = networks.take([0]) if genomes is None else self._genome.express(genomes)
             extra["champions"] = Policies(earlier, spec.observation, spec.action)
         seed_globals(key)
+        results = blank_rows(count, spec.row_length)
         try:
             with time_limit(self.timeout):
-                result = self.call(policies, key, 0, **extra)
+                self._read(self.call(policies, key, 0, **extra), results, 0)
         except EpisodeError as error:  # no one individual is at fault
             raise EvocoreError(error.problem) from error.__cause__
-        results = np.zeros((count, spec.row_length))
-        try:
-            fitness, behaviour = self._read_all(result, count)
-        except ValueError as error:
-            raise EvocoreError(f"{self.name()} returned {result!r:.80}. {error}") from None
-        results[:, Result.FITNESS], results[:, Result.BEHAVIOUR :] = fitness, behaviour
-        results[:, Result.STEPS] = 1.0
         shares = (moments.rows / count).repeat(count, 0)
         return np.hstack((results, shares)) if self.records_observations else results
 
-    def _read_all(self, result: Any, count: int) -> tuple[Floats, Floats]:
-        if self.objectives > 1:
-            return self._read_all_objectives(result, count)
-        needs = f"It must return a fitness for each of the {count} policies"
-        behaviour: Floats | None = np.zeros((count, 0))
-        if self.behaviours:
-            needs += f", and their behaviours, as ([{count}], [{count}, {self.behaviours}])"
-            if not (isinstance(result, tuple | list) and len(result) == 2):
-                raise ValueError(f"{needs}.")
-            result, behaviour = result[0], as_numbers(result[1])
-        fitness = as_numbers(result)
-        if fitness is None or fitness.shape not in ((count,), (count, 1)):
-            if isinstance(result, tuple) and not self.behaviours:
-                needs += ". If it adds behaviours, give their length as env.behaviours"
-            raise ValueError(f"{needs}.")
-        shape = count, self.behaviours
-        if behaviour is None or shape not in (behaviour.shape, (*behaviour.shape, 1)):
-            raise ValueError(f"{needs}.")
-        return fitness.ravel(), behaviour.reshape(shape)
-
-    def _read_all_objectives(self, result: Any, count: int) -> tuple[Floats, Floats]:
+    def _read(self, result: Any, rows: Floats, row: int) -> None:
         try:
-            each = list(zip(*result, strict=True) if self.behaviours else result)
-        except (TypeError, ValueError):
-            each = []
-        if len(each) != count:
-            raise ValueError(f"It must return the objectives of each of the {count} policies.")
-        fitness, rest = zip(*map(self._read_objectives, each), strict=True)
-        return np.array(fitness), np.array(rest)
-
-    def _read_objectives(self, result: Any) -> tuple[float, Any]:
-        """The fitness, and then the behaviour and the objectives in one row."""
-        needs = f"With env.objectives={self.objectives}, it must return that many numbers"
-        parts = [as_numbers(result), np.zeros(0)]
-        if self.behaviours:
-            needs += f" and a behaviour of {self.behaviours}, as a pair"
-            parts = list(map(as_numbers, result)) if isinstance(result, tuple | list) else []
-        arrays = [part.ravel() for part in parts if part is not None]
-        if len(parts) != 2 or list(map(len, arrays)) != [self.objectives, self.behaviours]:
-            raise ValueError(f"{needs}.")
-        return float(arrays[0].mean()), np.concatenate(arrays[::-1])
-
-    def _read(self, result: Any) -> tuple[float, Any]:
-        if self.objectives > 1:
-            return self._read_objectives(result)
-        is_pair = (
-            isinstance(result, tuple | list if self.behaviours else tuple) and len(result) == 2
-        )
-        fitness = as_numbers(result[0] if is_pair else result)
-        if fitness is None or fitness.size != 1:
-            raise ValueError("It must return one number, or (number, behaviour).")
-        if is_pair and not self.behaviours:
-            raise ValueError(
-                "The second value would be dropped. If it is a behaviour, give its length as "
-                "env.behaviours. If it is an objective, set env.objectives=2."
-            )
-        if not self.behaviours:
-            return fitness.item(), ()
-        behaviour = as_numbers(result[1] if is_pair else None)
-        if behaviour is None or behaviour.size != self.behaviours:
-            raise ValueError(
-                f"With env.behaviours={self.behaviours}, return (fitness, that many numbers)."
-            )
-        return fitness.item(), behaviour.ravel()
+            fill_rows(rows, result, self.objectives, self.behaviours, batch=self.together)
+        except ValueError as error:
+            raise EpisodeError(row, f"{self.name()} returned {result!r:.80}. {error}") from None

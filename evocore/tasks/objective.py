@@ -1,7 +1,6 @@
 """The user's function of plain vectors, with no network."""
 
 import contextlib
-import inspect
 import random
 import time
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-from evocore.compiled.block import Result
 from evocore.errors import EpisodeError, SettingError, UsageError
 from evocore.experiment import Experiment
 from evocore.networks.phenotypes import Phenotypes
@@ -21,10 +19,10 @@ from evocore.roles import Outcome, TaskSpec
 from evocore.settings import derived, setting
 from evocore.spaces import Box, Tuple
 from evocore.tasks.function import UserFunction
+from evocore.tasks.returned import blank_rows, fill_rows
 from evocore.tasks.stepped import kept_globals, seed_globals
 
 CHEAP_SECONDS = 0.005  # for a generation. Sending it to workers would take as long
-FITNESS, SOLVED, STEPS, BEHAVIOUR = map(int, Result)  # numpy is slow to index with an enum
 
 
 @attrs.define(slots=False)
@@ -49,7 +47,7 @@ class Objective(UserFunction):
 
     def setup(self, experiment: Experiment) -> None:
         super().setup(experiment)
-        if not self.noisy and "rng" in inspect.signature(self.resolved()).parameters:
+        if not self.noisy and self.takes("rng"):
             raise SettingError("env.noisy", "the function takes rng, so set this to true.")
 
     def spec(self) -> TaskSpec:
@@ -80,8 +78,8 @@ class Objective(UserFunction):
         # A batch's rounding and random numbers may depend on its rows, so workers have no say.
         count = min(self.batches if self.batched else 4 * workers.count, len(flat))
         ends = [len(flat) * part // count for part in range(count + 1)]
-        cuts, rows = list(map(slice, ends, ends[1:])), np.empty((len(flat), self.spec().row_length))
-        rows[:, SOLVED], rows[:, STEPS] = 0.0, 1.0
+        cuts = list(map(slice, ends, ends[1:]))
+        rows = blank_rows(len(flat), self.spec().row_length)
         if self._is_cheap and not workers.has_cluster:
             cuts = self._play_here(networks.arrays.values, flat, members, cuts, rows)
         if cuts:
@@ -92,8 +90,7 @@ class Objective(UserFunction):
         return self.outcome_of(rows.reshape(*keys.shape, -1))
 
     def play(self, networks: Phenotypes, keys: Array) -> Floats:
-        rows = np.empty((len(keys), self.spec().row_length))
-        rows[:, SOLVED], rows[:, STEPS] = 0.0, 1.0
+        rows = blank_rows(len(keys), self.spec().row_length)
         self._fill(networks.arrays.values.copy(), keys, rows)
         return rows
 
@@ -130,10 +127,13 @@ class Objective(UserFunction):
             if self.noisy:
                 seed_globals(key)
             result = self.call(vectors if self.batched else vectors[first], key, first)
+            own = rows if self.batched else rows[first : first + 1]
             try:
-                self._read(result, rows if self.batched else rows[first : first + 1])
+                fill_rows(own, result, self.objectives, self.behaviours, batch=self.batched)
             except ValueError as error:
                 problem = f"{self.name()} returned {result!r:.80}. {error}"
+                if self.batched:
+                    problem += " For one vector at a time, set env.batched=false."
                 raise EpisodeError(first, problem) from None
         if before is not None:
             if before != _global_randomness():
@@ -149,36 +149,6 @@ class Objective(UserFunction):
         if len(vectors) in widths:
             picks = np.zeros(min({1, 2, 3, 4} - widths), np.int64)
             self._fill(vectors[picks], keys[picks], rows[picks])
-
-    def _read(self, result: Any, rows: Floats) -> None:
-        """Writes what one call returned into its rows."""
-        count, first = len(rows), BEHAVIOUR + self.behaviours
-        lead = (count,) if self.batched else ()
-        if self.behaviours:
-            is_pair = isinstance(result, tuple | list) and len(result) == 2
-            result, behaviour = result if is_pair else (None, None)
-            advice = f"With env.behaviours={self.behaviours}, return (fitness, behaviour)."
-            rows[:, BEHAVIOUR:first] = _shaped(behaviour, lead, self.behaviours, advice)
-        if self.batched and isinstance(result, tuple):  # one array for each objective
-            result = as_numbers(result)
-            result = None if result is None else result.T
-        advice = "A second value needs env.behaviours or env.objectives."
-        if self.batched:
-            advice += " For one vector at a time, set env.batched=false."
-        objectives = _shaped(result, lead, self.objectives, advice)
-        if self.objectives == 1:
-            rows[:, FITNESS] = objectives[:, 0]
-        else:
-            rows[:, FITNESS], rows[:, first:] = objectives.mean(1), objectives
-
-
-def _shaped(values: Any, lead: tuple[int, ...], width: int, advice: str) -> Floats:
-    is_plain = type(values) is np.ndarray and values.dtype == np.float64
-    numbers = values if is_plain else as_numbers(values)
-    shape = lead if width == 1 else (*lead, width)
-    if numbers is None or numbers.shape not in (shape, (*lead, width)):
-        raise ValueError(f"Expected numbers of shape {shape}. {advice}")
-    return numbers.reshape(-1, width)
 
 
 def _pairs(bounds: Any, count: int, key: str) -> tuple[tuple[float, float], ...] | None:

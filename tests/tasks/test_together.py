@@ -119,7 +119,7 @@ def test_behaviours_failures_and_the_normaliser():
     [(None, 0), (1.0, 0), ([0] * 5, 0), (([0] * 6,) * 2, 0), ([0] * 6, 2), (([0] * 6,) * 2, 2)],
 )
 def test_a_wrong_result_says_what_is_needed(result, behaviours):
-    with pytest.raises(evocore.EvocoreError, match="a fitness for each of the 6 policies"):
+    with pytest.raises(evocore.EvocoreError, match=r"an array of shape \(6,.*a row an individual"):
         evolve("population=6", env=task(lambda policies: result, behaviours=behaviours))
 
 
