@@ -52,7 +52,8 @@ from evocore.tasks.objective import Objective
 from evocore.tasks.physics import NamedPhysics, Physics
 from evocore.tasks.simulation import Simulation
 from evocore.tasks.stepped import Moments, SteppedTask, kept_globals, seed_globals
-from evocore.usercode.loading import load_module, user_traceback
+from evocore.tasks.target import target_for_length
+from evocore.usercode.loading import load_callable, load_module, user_traceback
 
 __all__ = [
     "ACTIVATIONS",
@@ -125,6 +126,7 @@ __all__ = [
     "fresh_keys",
     "hookimpl",
     "kept_globals",
+    "load_callable",
     "load_module",
     "load_policy",
     "numeric_columns",
@@ -139,6 +141,7 @@ __all__ = [
     "state",
     "suggest",
     "sweep",
+    "target_for_length",
     "user_traceback",
     "write_file",
 ]

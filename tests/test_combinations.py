@@ -57,7 +57,6 @@ def tiny_task(name):
         "xor": [],
         "boxes": [],
         "t_maze": ["env.trials=4", "env.spread=1"],
-        "pendulum": ["env.max_steps=20", "env.target=null"],  # so few steps would reach it
     }.get(name, ["env.max_steps=20"])
     return composed(f"env={name}", *["env.id=Pendulum-v1"] * (name == "gym"), *short)
 

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import math
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, ClassVar
@@ -21,6 +23,7 @@ from evocore.settings import About, about, setting
 from evocore.spaces import Action, Box
 from evocore.tasks.compiled import CompiledTask
 from evocore.tasks.physics import NamedPhysics
+from evocore.tasks.target import target_for_length
 from evocore.usercode.loading import load_module
 from evocore.usercode.origin import is_users
 
@@ -44,7 +47,7 @@ class Simulation:
             name → (low, high).
         objectives: The names whose last values are objectives to maximise.
         fitness: A name whose last value is the fitness, in place of the sum of the rewards.
-        target: A mean fitness that counts as solved.
+        target: A mean fitness that counts as solved, in episodes of `max_steps`.
         noisy: Whether episodes differ. It is False if neither function draws from `rng`.
         picture: `picture(state, settings)` draws one frame for `replay`. `Canvas` helps.
         seconds_per_step: How long a step lasts in a replay.
@@ -79,6 +82,8 @@ class Simulation:
             )
         if isinstance(behaviour, str) or isinstance(objectives, str):
             raise UsageError("Give behaviour and objectives as lists of names, as in ['x'].")
+        if not (target is None or (isinstance(target, numbers.Real) and math.isfinite(target))):
+            raise UsageError(f"target must be a finite number, not {target!r:.60}.")
         self.reset, self.step, self.action, self.max_steps = reset, step, action, max_steps
         self.state, self.observation = state, observation
         self.behaviour, self.objectives, self.fitness = behaviour, objectives, fitness
@@ -97,7 +102,9 @@ class SimulatedTask(CompiledTask):
 
     simulation: ClassVar[Simulation]
     max_steps: int = setting(1000, "Steps in an episode", 1, MAX_STEPS)
-    target: float | None = setting(None, "A mean fitness that counts as solved", -1e300, 1e300)
+    target: float | None = setting(
+        None, "Solved at this mean fitness. Default: the task's", -1e300, 1e300
+    )
     numpy: bool = setting(False, "Run it as plain numpy, for print and a debugger")
 
     def setup(self, experiment: Experiment) -> None:
@@ -107,7 +114,7 @@ class SimulatedTask(CompiledTask):
         own = self.simulation
         if not is_users(own.step.__module__):
             return {}
-        outputs = list(own.behaviour), own.objectives, own.fitness, own.noisy
+        outputs = list(own.behaviour), own.objectives, own.fitness, own.noisy, own.target
         return {"reset": own.reset, "step": own.step, "the Simulation": (own.action, *outputs)}
 
     def runs_on_numpy(self) -> bool:
@@ -116,13 +123,16 @@ class SimulatedTask(CompiledTask):
     def spec(self) -> TaskSpec:
         own = self.simulation
         bounds = tuple(own.behaviour.values()) if isinstance(own.behaviour, Mapping) else None
+        target = self.target
+        if target is None:
+            target = target_for_length(own.target, own.max_steps, self.max_steps)
         return TaskSpec(
             own.observation or Box((self._trial[1],)),
             own.action,
             len(own.behaviour),
             noisy=own.noisy,
-            target=self.target,
-            confirm_episodes=CONFIRM_EPISODES if own.noisy and self.target is not None else 0,
+            target=target,
+            confirm_episodes=CONFIRM_EPISODES if own.noisy and target is not None else 0,
             results={"objective": len(own.objectives)} if own.objectives else {},
             behaviour_bounds=bounds,
             max_steps=self.max_steps,
@@ -197,8 +207,8 @@ def _task_of(simulation: Simulation, values: dict[str, Any]) -> Environment:
 @functools.cache
 def _class_of(simulation: Simulation, base: type, name: str, doc: str | None) -> type[Any]:
     own = attrs.fields_dict(SimulatedTask)
-    declared = {key: (getattr(simulation, key), about(own[key])) for key in ("max_steps", "target")}
-    types = {key: own[key].type for key in declared}
+    declared = {"max_steps": (simulation.max_steps, about(own["max_steps"]))}
+    types: dict[str, Any] = {"max_steps": int}
     for key, (default, facts) in simulation.settings.items():
         if key in ("name", "simulation", "file") or key in own or hasattr(SimulatedTask, key):
             raise UsageError(f"settings: evocore uses the name '{key}' itself. Choose another.")

@@ -7,13 +7,14 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import cloudpickle
 
-from evocore.errors import UsageError
+from evocore.errors import SettingError, UsageError, suggest
 from evocore.storage import files
 from evocore.usercode.origin import distribution_of, is_users
 
@@ -36,6 +37,19 @@ def load_module(name: str) -> ModuleType:
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(f"Cannot import {name}:\n{user_traceback(error)}") from None
+
+
+def load_callable(value: Any, key: str) -> Callable[..., Any]:
+    """The function or class that the setting `key` holds, or names as `source:name`."""
+    if callable(value):
+        return value  # type: ignore[no-any-return]
+    source, _, name = str(value).rpartition(":")
+    if not source:
+        raise SettingError(key, f"name it as file.py:name or module:name, not {value!r:.60}.")
+    offered = {k: v for k, v in vars(load_module(source)).items() if callable(v)}
+    if name not in offered:
+        raise SettingError(key, f"{source} has no {name}. {suggest(name, offered)}")
+    return offered[name]
 
 
 @contextlib.contextmanager

@@ -89,11 +89,7 @@ class Recipe:
             except Exception as error:
                 if env is not None:
                     close(env, self.name)
-                if isinstance(error, UsageError):
-                    raise
-                raise UsageError(
-                    f"env: {self.name} cannot be made with env.kwargs={kwargs}. {reason_of(error)}"
-                ) from None
+                raise cannot_be_made(self.name, kwargs, error) from None
         return env
 
     def _wrappers_missing_from(self, env: Any) -> tuple[Any, ...]:
@@ -138,6 +134,13 @@ def _wrapped(env: Any, wrapper: Callable[..., Any], arguments: dict[str, Any]) -
     if not isinstance(wrapped, gymnasium.Env):
         raise SettingError("env.wrappers", f"{name} must return the wrapped environment.")
     return wrapped
+
+
+def cannot_be_made(name: str, kwargs: dict[str, Any], error: Exception) -> UsageError:
+    """The error for a task that raised while it was made."""
+    if isinstance(error, UsageError):
+        return error
+    return UsageError(f"env: {name} cannot be made with env.kwargs={kwargs}. {reason_of(error)}")
 
 
 def reason_of(error: Exception) -> str:

@@ -23,10 +23,11 @@ from evocore import (
     UsageError,
     derived,
     kept_globals,
+    load_callable,
     setting,
 )
 from evocore.spaces import Action, Box
-from evocore_gym import named_code, replay, stock
+from evocore_gym import replay, stock
 from evocore_gym.batches import CartPoles, Interleaved
 from evocore_gym.copies import Copies
 from evocore_gym.custom_behaviour import CustomBehaviour, FromFunction, FromInfo
@@ -34,9 +35,10 @@ from evocore_gym.instance import SavedInstance
 from evocore_gym.lookup import look_up
 from evocore_gym.recipe import Recipe
 from evocore_gym.single import OneAtATime
+from evocore_gym.threshold import threshold_for
 from evocore_gym.trial import ENDLESS_STEPS, LONGEST_EPISODE, Endings, Trial
 from evocore_gym.unregistered import Given, can_make_environments, registration_of
-from evocore_gym.wrappers import names_code, resolve
+from evocore_gym.wrappers import is_code, names_code, resolve
 
 CONFIRM_EPISODES = 100  # Gymnasium's thresholds are means over this many
 
@@ -46,7 +48,7 @@ class Gym(SteppedTask):
     """Any Gymnasium environment. Fitness is the return."""
 
     id: Any = setting(
-        None, "Such as Acrobot-v1, module:Name-v0 or file.py:MyEnv", names_code=named_code.is_code
+        None, "Such as Acrobot-v1, module:Name-v0 or file.py:MyEnv", names_code=is_code
     )
     kwargs: dict[str, Any] = setting({}, "Keyword arguments for the task", changeable=True)
     wrappers: list[Any] | None = setting(
@@ -122,9 +124,12 @@ class Gym(SteppedTask):
     def setup(self, experiment: Experiment) -> None:
         if "max_episode_steps" in self.kwargs:
             raise SettingError("env.kwargs.max_episode_steps", "use env.max_steps.")
-        # Such a run goes on as it began: unrefused, cut at 1,000 steps, and without masks.
+        # Such a run goes on as it began: unrefused, cut at 1,000 steps, without masks, and with
+        # the task's target whatever the length of an episode.
         self._is_first_format = experiment.format == 1
         self._settle_id(experiment)
+        if self._is_first_format and self.target is None and self.max_steps:
+            experiment.settle("env.target", self.recipe().env_spec.reward_threshold)
         self._settle_max_steps(experiment)
         self._settle_action_mask(experiment)
         self._try_out()
@@ -229,7 +234,7 @@ class Gym(SteppedTask):
 
     def _behaviour_function(self) -> Any:
         if self._function is None:
-            self._function = named_code.load(self.behaviour_function, "env.behaviour_function")
+            self._function = load_callable(self.behaviour_function, "env.behaviour_function")
         return self._function
 
     def _custom_behaviour(self) -> CustomBehaviour | None:
@@ -313,10 +318,13 @@ class Gym(SteppedTask):
             self._simulators = stock.simulators_of(env)
             self._kind = type(env.unwrapped)
             known = convert.input_bounds(env.observation_space)
+            target, recipe = self.target, self.recipe()
+            if target is None:
+                target = threshold_for(env, recipe.env_spec, is_wrapped=bool(recipe.added))
         spec = TaskSpec(
             observation,
             _with_mask(action) if self.action_mask else action,
-            target=self.recipe().env_spec.reward_threshold if self.target is None else self.target,
+            target=target,
             confirm_episodes=CONFIRM_EPISODES,
             results={"objective": self.objectives} if self.objectives > 1 else {},
             max_steps=self._step_cap(),

@@ -1,5 +1,6 @@
 """A class, a function or an instance as a Gymnasium registration that is in no registry."""
 
+import dataclasses
 import functools
 import inspect
 import re
@@ -7,8 +8,9 @@ from typing import Any
 
 from evocore import SettingError, UsageError, kept_globals, seed_globals
 from evocore_gym.copies import close_sole_copy
-from evocore_gym.instance import SavedInstance, layers_of
-from evocore_gym.recipe import close, reason_of
+from evocore_gym.instance import SavedInstance
+from evocore_gym.recipe import cannot_be_made, close
+from evocore_gym.threshold import step_limit_of, threshold_for
 
 
 def can_make_environments(value: object) -> bool:
@@ -58,21 +60,19 @@ def registration_of(creator: Any, name: str, kwargs: dict[str, Any]) -> Any:
         seed_globals(0)
         try:
             env = creator(**kwargs)
-        except UsageError:
-            raise
         except Exception as error:
-            raise UsageError(
-                f"env: {name} cannot be made with env.kwargs={kwargs}. {reason_of(error)}"
-            ) from None
+            raise cannot_be_made(name, kwargs, error) from None
     if not isinstance(env, gymnasium.Env):
         raise SettingError(
             "env.id",
             f"{name} returned {env!r:.60}, not a gymnasium.Env. For a fitness function, use "
             "evocore.Function or evocore.Objective.",
         )
-    timers = [layer for layer in layers_of(env) if isinstance(layer, gymnasium.wrappers.TimeLimit)]
-    limit = min((timer._max_episode_steps for timer in timers), default=None)
-    threshold = getattr(env.unwrapped.spec, "reward_threshold", None)
+    limit, threshold = step_limit_of(env), None
+    if (within := env.unwrapped.spec) is not None:  # it lacks the registered step limit
+        own_limit = gymnasium.registry.get(within.id, within).max_episode_steps
+        registered = dataclasses.replace(within, max_episode_steps=own_limit)
+        threshold = threshold_for(env, registered, is_wrapped=True)
     close(env, name)
     return EnvSpec(name, creator, reward_threshold=threshold, max_episode_steps=limit)
 

@@ -4,16 +4,22 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from evocore import SettingError, suggest
-from evocore_gym import named_code
+from evocore import SettingError, load_callable, suggest
 
 KEY = "env.wrappers"
 Wrappers = tuple[tuple[Callable[..., Any], dict[str, Any]], ...]
 
 
+def is_code(value: object) -> bool:
+    """Whether a value is code, names it, or stands for it in a stored run, as `<name>` does."""
+    if isinstance(value, str):
+        return ":" in value or value.startswith("<")
+    return value is not None
+
+
 def names_code(items: Any) -> bool:
     """Whether any of them is not Gymnasium's own."""
-    return isinstance(items, list) and any(named_code.is_code(_split(item)[0]) for item in items)
+    return isinstance(items, list) and any(is_code(_split(item)[0]) for item in items)
 
 
 def resolve(items: list[Any]) -> Wrappers:
@@ -23,7 +29,7 @@ def resolve(items: list[Any]) -> Wrappers:
         name, keywords = _split(item)
         if name is None:
             raise SettingError(KEY, f"{item} has no name. Write {{name:ClipReward,max_reward:1}}.")
-        wrapper = named_code.load(name, KEY) if named_code.is_code(name) else _gymnasiums(name)
+        wrapper = load_callable(name, KEY) if is_code(name) else _gymnasiums(name)
         try:
             inspect.signature(wrapper).bind(None, **keywords)
         except TypeError as error:

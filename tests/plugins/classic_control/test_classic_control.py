@@ -30,8 +30,8 @@ def test_it_agrees_with_gymnasium_and_its_champion_meets_the_stock_threshold(tas
         while not ended:
             observation, reward, *endings, _ = stock.step(run.champion(observation))
             total, ended = total + reward, any(endings)
-    assert run.config["env"]["target"] == (stock.spec.reward_threshold or -200)
-    assert total / 30 >= run.config["env"]["target"]
+    assert run.manifest.target == (stock.spec.reward_threshold or -200)
+    assert total / 30 >= run.manifest.target
 
 
 @pytest.mark.filterwarnings("ignore:.*(symmetric|not having a spec)")
@@ -58,3 +58,17 @@ def test_a_setting_changes_the_physics_as_gymnasiums_does():
         evocore.EvocoreError, match=r"step 1 of episode 1, from angle=.*state.angle is"
     ):
         compare("pendulum", moon, read)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "target"),
+    [
+        ("env=mountain_car env.max_steps=100", None),  # standing still would score -100
+        ("env=mountain_car env.max_steps=100 env.target=-110", -110),
+        ("env=mountain_car env.max_steps=1000", -110),
+        ("env=mountain_car_continuous env.max_steps=500", 90),
+        ("env=mountain_car_continuous env.max_steps=2000", None),
+    ],
+)
+def test_another_length_never_makes_the_target_easier(arguments, target):
+    assert evocore.start(*arguments.split()).experiment.task.target == target
