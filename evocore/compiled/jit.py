@@ -59,11 +59,10 @@ def is_disabled() -> bool:
 
 
 def notice_edits() -> None:
-    """Has a kernel compiled again if a constant or helper of it has changed in this process."""
+    """Has each kernel of the user's check, when it is next used, whether its code has changed."""
     with _LOCK:
-        for compiled in list(_editable):
-            if compiled.stamp != _stamp(_reach(compiled.function)):
-                compiled.forget()
+        while _editable:
+            _editable.pop().forget()
 
 
 class Kernel:
@@ -72,6 +71,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
         self.function, self.stamp = function, ""
+        self._made: dict[str, Any] = {}  # from the version with that stamp
         self._callbacks: list[Any] = []  # an address is valid only while its callback lives
 
     def __call__(self, *arguments: Any) -> Any:
@@ -91,7 +91,7 @@ class Kernel:
         return self._entry
 
     def forget(self) -> None:
-        """Drops the machine code."""
+        """Has the next use look at its code again. It compiles only if that has changed."""
         for name in ("dispatcher", "address", "_entry"):
             vars(self).pop(name, None)
 
@@ -100,35 +100,42 @@ class Kernel:
         """numba's own callable."""
         if is_disabled():  # compiled code is silent about overflow and NaN too
             return np.errstate(all="ignore")(self.function)
+        return self._up_to_date(self._dispatcher)
+
+    @functools.cached_property
+    def address(self) -> int:
+        """That of the kernel as a `block.TASK_ENTRY`."""
+        return int(self._up_to_date(self._callback).address)
+
+    def _dispatcher(self) -> Any:
         checks = is_users(self.function.__module__)
         return self._cached(
             functools.partial(numba_with_lanes().njit, nogil=True, boundscheck=checks)
         )
 
-    @functools.cached_property
-    def address(self) -> int:
-        """That of the kernel as a `block.TASK_ENTRY`."""
+    def _callback(self) -> Any:
         types = numba_with_lanes().types
         signature = types.int64(*[types.CPointer(types.float32)] * 5, types.CPointer(types.int64))
         self._callbacks.append(self._cached(functools.partial(numba_with_lanes().cfunc, signature)))
-        return int(self._callbacks[-1].address)
+        return self._callbacks[-1]
 
-    def _note_version(self) -> None:
-        reached = _reach(self.function)
-        self.stamp = _stamp(reached)
-        if any(map(is_users, reached.modules)):
-            _editable.add(self)
-        for wrapper in reversed(reached.wrappers):
-            # The user's own numba function keeps the constants that it was first compiled with.
-            if hasattr(wrapper, "recompile") and is_users(wrapper.__module__):
-                wrapper.recompile()
+    def _up_to_date(self, make: Callable[[], Any]) -> Any:
+        """What `make` gives, once for each version of the code and constants that it reaches."""
+        with _LOCK:
+            reached = _reach(self.function)
+            if any(map(is_users, reached.modules)):
+                _editable.add(self)
+            if (stamp := _stamp(reached)) != self.stamp:
+                _recompile_users_numba_functions(reached)
+                self.stamp, self._made = stamp, {}
+        if make.__name__ not in self._made:
+            self._made[make.__name__] = make()
+        return self._made[make.__name__]
 
     def _cached(self, decorator: Callable[..., Any]) -> Any:
         """numba names its cache files after the function, so each version gets its own name."""
-        with _LOCK:
-            self._note_version()
-            name = f"{self.function.__qualname__}_{self.stamp}"
-            version = copy_of(self.function, name, self.function.__globals__)
+        name = f"{self.function.__qualname__}_{self.stamp}"
+        version = copy_of(self.function, name, self.function.__globals__)
         if Path(version.__code__.co_filename).is_file():  # and not typed at a prompt
             try:
                 return decorator(error_model="numpy", cache=True)(version)
@@ -149,10 +156,7 @@ class Helper(Kernel):
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments)
 
-    @functools.cached_property
-    def dispatcher(self) -> Any:
-        """numba's own callable."""
-        self._note_version()
+    def _dispatcher(self) -> Any:
         checks = is_users(self.function.__module__)
         options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
         compiler = numba_with_lanes().njit(error_model="numpy", boundscheck=checks, **options)
@@ -202,6 +206,13 @@ def copy_of(
     if is_users(copy.__module__):  # loading from the cache imports it, maybe in another process
         copy.__module__ = __name__
     return copy
+
+
+def _recompile_users_numba_functions(reached: Fingerprint) -> None:
+    """Each keeps the constants that it was first compiled with."""
+    for wrapper in reversed(reached.wrappers):
+        if hasattr(wrapper, "recompile") and is_users(wrapper.__module__):
+            wrapper.recompile()
 
 
 def _reach(function: Callable[..., Any]) -> Fingerprint:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evocore.compiled import LANES, kernel, normal, uniform
+from evocore.compiled import LANES, jit, kernel, normal, uniform
 from evocore.compiled.block import KEY_HIGH, KEY_LOW, as_rows
 from evocore.compiled.randomness import episode_keys
 
@@ -110,3 +110,16 @@ def test_a_kernel_that_is_sent_again_is_the_same_until_it_is_edited():
     third = cloudpickle.loads(cloudpickle.dumps(cell["scaled"]))
     assert first is second
     assert (first(1), third(1)) == (2, 3)
+
+
+def test_a_new_run_looks_only_at_the_kernels_that_it_uses_and_compiles_only_edits(monkeypatch):
+    cell = {"__name__": "__main__", "kernel": kernel}
+    exec("GAIN = 2\n@kernel\ndef scaled(x): return GAIN * x", cell)
+    first = cell["scaled"].dispatcher
+    with monkeypatch.context() as patch:
+        patch.delattr(jit, "_reach")
+        jit.notice_edits()
+    assert cell["scaled"].dispatcher is first
+    cell["GAIN"] = 3
+    jit.notice_edits()
+    assert cell["scaled"].dispatcher is not first
