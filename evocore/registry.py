@@ -57,8 +57,8 @@ class Offer:
 
 class _Manager(pluggy.PluginManager):
     def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
-        """Passes over all but a module's functions. pluggy is slow to rule the rest out."""
-        if isinstance(plugin, ModuleType) and not inspect.isroutine(vars(plugin).get(name)):
+        """Skips a module's classes and data at once. pluggy's look at each took most of a start."""
+        if isinstance(plugin, ModuleType) and not inspect.isroutine(vars(plugin).get(name, len)):
             return None
         return super().parse_hookimpl_opts(plugin, name)
 

@@ -40,8 +40,8 @@ class InPlace:
     def __init__(self, count):
         self.task = None
 
-    def submit(self, parcel, arguments, timeout):
-        self.task, future = self.task or parcel.open(), futures.Future()
+    def submit(self, pickled, arguments, timeout):
+        self.task, future = self.task or pickled.open(), futures.Future()
         future.set_result(self.task(*arguments))
         return future
 

@@ -5,6 +5,7 @@ import enum
 import functools
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -165,6 +166,11 @@ def typed(value: Any, *, quote: bool = True) -> str:
     if quote and isinstance(value, str) and not re.fullmatch(r"[\w./:+@%*?|-]+", value, re.ASCII):
         return QuotedString(value, Quote.single).with_quotes()
     return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
+
+
+def typed_path(path: os.PathLike[str]) -> str:
+    """A path in Hydra's grammar, in which nothing counts as an interpolation."""
+    return typed(os.fspath(path).replace("${", r"\${"))
 
 
 @functools.cache

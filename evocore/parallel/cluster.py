@@ -15,7 +15,7 @@ from typing import Any
 import attrs
 
 from evocore.errors import EvocoreError, UsageError
-from evocore.parallel.parcel import Parcel
+from evocore.parallel.pickled import PickledTask
 from evocore.parallel.processes import Processes
 
 CONNECT_SECONDS = 4
@@ -51,11 +51,11 @@ class Cluster:
             raise self.explain(error) from None
 
     def submit(
-        self, parcel: Parcel, arguments: tuple[Any, ...], timeout: float | None
+        self, pickled: PickledTask, arguments: tuple[Any, ...], timeout: float | None
     ) -> futures.Future[Any]:
-        """As `Processes.submit`. The parcel travels once, as a result that jobs depend on."""
-        if self._sent[0] != parcel.token:
-            self._sent = parcel.token, self._client.submit(_Giver(parcel), pure=False)
+        """As `Processes.submit`. The task travels once, as a result that jobs depend on."""
+        if self._sent[0] != pickled.token:
+            self._sent = pickled.token, self._client.submit(_HeldTask(pickled), pure=False)
         job = _Job(self._run, arguments, timeout)
         future: futures.Future[Any] = self._executor.submit(job, self._sent[1])
         return future
@@ -90,7 +90,7 @@ class Cluster:
         """Ends this run's processes on the workers, and disconnects."""
         if self._client.status == "running":
             with contextlib.suppress(Exception):  # a worker that has gone took them with it
-                self._client.run(_dismiss, self._run, on_error="ignore")
+                self._client.run(_close_processes, self._run, on_error="ignore")
         self._client.close()
 
 
@@ -102,11 +102,11 @@ _lock = threading.Lock()
 
 
 @attrs.frozen(eq=False)
-class _Giver:
-    parcel: Parcel
+class _HeldTask:
+    pickled: PickledTask
 
-    def __call__(self) -> Parcel:
-        return self.parcel
+    def __call__(self) -> PickledTask:
+        return self.pickled
 
 
 @attrs.frozen(eq=False)
@@ -115,7 +115,7 @@ class _Job:
     arguments: tuple[Any, ...]
     timeout: float | None
 
-    def __call__(self, parcel: Parcel) -> Any:
+    def __call__(self, pickled: PickledTask) -> Any:
         import distributed
 
         dask: Any = distributed
@@ -124,14 +124,16 @@ class _Job:
                 _processes[self.run] = Processes(dask.get_worker().state.nthreads, IDLE_SECONDS)
             if (processes := _processes[self.run]) is None:
                 return None  # nobody waits for it any more
-            future = processes.submit(parcel, self.arguments, self.timeout)
+            future = processes.submit(pickled, self.arguments, self.timeout)
         try:
             return future.result()
-        except KeyboardInterrupt:  # `_dismiss` stopped it, and Dask would take this as its own
+        except (
+            KeyboardInterrupt
+        ):  # its run stopped it, and Dask would take this as its own
             return None
 
 
-def _dismiss(run: str) -> None:
+def _close_processes(run: str) -> None:
     with _lock:
         processes, _processes[run] = _processes.get(run), None
     if processes is not None:

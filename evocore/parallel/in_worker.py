@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from evocore.parallel import limits
-from evocore.parallel.parcel import Parcel
+from evocore.parallel.pickled import PickledTask
 
 GRACE_SECONDS = 10.0  # for a task to stop and close, before its process is killed
 
@@ -34,10 +34,10 @@ def serve(parent: Any) -> None:
     threading.Thread(target=_watch, args=(parent,), daemon=True).start()
 
 
-def load(parcel: Parcel) -> None:
+def load(pickled: PickledTask) -> None:
     """Takes on a task in place of the one before."""
     unload()
-    _tasks.append(parcel.open())
+    _tasks.append(pickled.open())
 
 
 def unload() -> None:

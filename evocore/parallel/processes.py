@@ -13,7 +13,7 @@ from typing import Any
 
 from evocore.parallel import in_worker
 from evocore.parallel.limits import ONE_THREAD, hung
-from evocore.parallel.parcel import Parcel
+from evocore.parallel.pickled import PickledTask
 
 _STARTING = threading.Lock()
 
@@ -30,10 +30,10 @@ class Processes:
         self._threads = futures.ThreadPoolExecutor(count)
 
     def submit(
-        self, parcel: Parcel, arguments: tuple[Any, ...], timeout: float | None
+        self, pickled: PickledTask, arguments: tuple[Any, ...], timeout: float | None
     ) -> futures.Future[Any]:
-        """Calls a parcel's task. If its process dies, the future holds a `BrokenExecutor`."""
-        return self._threads.submit(self._call, parcel, arguments, timeout)
+        """Calls a pickled task. If its process dies, the future holds a `BrokenExecutor`."""
+        return self._threads.submit(self._call, pickled, arguments, timeout)
 
     def close(self) -> None:
         """Interrupts the tasks, lets them close what they hold, and ends the processes."""
@@ -46,10 +46,10 @@ class Processes:
                 process.kill()
         self._threads.shutdown()
 
-    def _call(self, parcel: Parcel, arguments: tuple[Any, ...], timeout: float | None) -> Any:
+    def _call(self, pickled: PickledTask, arguments: tuple[Any, ...], timeout: float | None) -> Any:
         process = self._idle.get()
         try:
-            return process.call(parcel, arguments, timeout)
+            return process.call(pickled, arguments, timeout)
         finally:
             self._idle.put(process)
 
@@ -61,13 +61,13 @@ class _Process:
         self._token, self._stopped = "", False
         self._lock = threading.RLock()
 
-    def call(self, parcel: Parcel, arguments: tuple[Any, ...], timeout: float | None) -> Any:
+    def call(self, pickled: PickledTask, arguments: tuple[Any, ...], timeout: float | None) -> Any:
         try:
             while True:
-                if self._token != parcel.token:
-                    self._submit(parcel.warm_up).result()
-                    self._result(self._submit(in_worker.load, parcel), timeout and timeout + 60)
-                    self._token = parcel.token
+                if self._token != pickled.token:
+                    self._submit(pickled.warm_up).result()
+                    self._result(self._submit(in_worker.load, pickled), timeout and timeout + 60)
+                    self._token = pickled.token
                 try:
                     return self._result(self._submit(in_worker.call, arguments), timeout)
                 except in_worker.NotLoadedError:  # the process was idle too long, and is a new one

@@ -11,13 +11,13 @@ from evocore.errors import EvocoreError, UsageError
 from evocore.parallel import in_worker
 from evocore.parallel.cluster import Cluster
 from evocore.parallel.limits import time_limit
-from evocore.parallel.parcel import CannotLoadError, Parcel
+from evocore.parallel.pickled import CannotLoadError, PickledTask
 from evocore.parallel.processes import Processes
 
 CRASHES = 3  # in one batch, before giving up
 PATIENCE_SECONDS = 5.0  # before a cluster's silence is mentioned
 
-Packed: TypeAlias = Parcel | Callable[..., Any]
+Packed: TypeAlias = PickledTask | Callable[..., Any]
 """A task for other processes, or one that runs in place."""
 
 
@@ -38,8 +38,8 @@ class Workers:
         self._threads: futures.ThreadPoolExecutor | None = None
         self._pool: Processes | Cluster | None = None
         self._in_place: Callable[..., Any] | None = None  # the task that last ran here
-        self._sources: MutableMapping[Parcel, Callable[..., Any]] = weakref.WeakKeyDictionary()
-        self._unloadable: weakref.WeakSet[Parcel] = weakref.WeakSet()
+        self._sources: MutableMapping[PickledTask, Callable[..., Any]] = weakref.WeakKeyDictionary()
+        self._unloadable: weakref.WeakSet[PickledTask] = weakref.WeakSet()
 
     def __enter__(self) -> Self:
         return self
@@ -87,13 +87,13 @@ class Workers:
         components: Sequence[Any] = (),
         warm_up: Callable[[], object] = int,
     ) -> Packed:
-        """Prepares a callable for `map`. The other arguments are those of `Parcel.of`."""
+        """Prepares a callable for `map`. The other arguments are those of `PickledTask.of`."""
         # Only workers=1 runs in place. By default even one core gets a process, which may crash.
         if self.count > 1 or self._cluster is not None or self._optional:
             try:
-                parcel = Parcel.of(task, components, warm_up)
-                self._sources[parcel] = task
-                return parcel
+                pickled = PickledTask.of(task, components, warm_up)
+                self._sources[pickled] = task
+                return pickled
             except Exception as error:  # each library refuses in its own way
                 if not self._optional:
                     problem = f"The task cannot go to workers: {error}. Use workers=1."
@@ -103,11 +103,11 @@ class Workers:
 
     def capacity(self, packed: Packed) -> int:
         """How many jobs of this task run at once."""
-        return self._started().count if isinstance(packed, Parcel) else 1
+        return self._started().count if isinstance(packed, PickledTask) else 1
 
     def map(self, packed: Packed, jobs: Sequence[tuple[Any, ...]], timeout: float) -> list[Any]:
         """The task's result for each job's arguments. A dead worker's job is done again."""
-        if not isinstance(packed, Parcel):
+        if not isinstance(packed, PickledTask):
             return self._map_in_place(packed, jobs, timeout)
         if packed not in self._unloadable:
             pool = self._started()
@@ -140,9 +140,9 @@ class Workers:
 
 
 def _gather(
-    pool: Processes | Cluster, parcel: Parcel, jobs: Sequence[tuple[Any, ...]], timeout: float
+    pool: Processes | Cluster, pickled: PickledTask, jobs: Sequence[tuple[Any, ...]], timeout: float
 ) -> list[Any]:
-    pending = {pool.submit(parcel, job, timeout): index for index, job in enumerate(jobs)}
+    pending = {pool.submit(pickled, job, timeout): index for index, job in enumerate(jobs)}
     results: list[Any] = [None] * len(jobs)
     crashes = 0
     while pending:
@@ -162,7 +162,7 @@ def _gather(
                         "The task keeps killing its worker process: it crashes, exits or runs out "
                         "of memory. Try workers=1 to see how it ends."
                     ) from None
-                pending[pool.submit(parcel, jobs[index], timeout)] = index
+                pending[pool.submit(pickled, jobs[index], timeout)] = index
     return results
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from evocore.config.overrides import key_of, look_up, typed
+from evocore.config.overrides import key_of, look_up, typed_path
 from evocore.config.request import NEW_CODE, Request
 from evocore.errors import UsageError
 from evocore.experiment import Experiment
@@ -88,9 +88,8 @@ def run_requested(experiment: Experiment, request: Request, watch: Sequence[Obse
     new = Run(folder.resolve(), request.plugins)
     new.create(experiment)  # now, since Hydra may change the working directory
     with request.composer.hydra() as (main, name, overrides):
-        place = typed(str(folder).replace("${", r"\${"))
         own = [f"{group}={option}" for group, option in experiment.presets.items()]
         own = [] if request.given else own
-        arguments = [*overrides, *own, f"hydra.run.dir={place}"]
+        arguments = [*overrides, *own, f"hydra.run.dir={typed_path(folder)}"]
         main.run(name, lambda _: run_created(new, experiment, request, watch), arguments)
     return Run(folder, request.plugins)

@@ -15,10 +15,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from evocore.config.overrides import key_of, typed
+from evocore.config.overrides import key_of, typed_path
 from evocore.config.request import Request
 from evocore.errors import EvocoreError, UsageError
-from evocore.parallel.parcel import Parcel
+from evocore.parallel.pickled import PickledTask
 from evocore.parallel.processes import Processes
 from evocore.parallel.workers import available_cores
 from evocore.runs.signals import Interrupted, Signals
@@ -104,13 +104,13 @@ def _run_locally(
     request: Request, jobs: Jobs, count: int, signals: Signals, progress: Callable[..., None]
 ) -> dict[str, str]:
     try:
-        parcel = Parcel.of(JobRunner(request), list(request.given.values()))
+        pickled = PickledTask.of(JobRunner(request), list(request.given.values()))
     except Exception as error:  # each library refuses in its own way
         raise UsageError(f"The task cannot go to the sweep's processes: {error}.") from None
     ended: queue.SimpleQueue[futures.Future[Any]] = queue.SimpleQueue()
     errors: dict[str, str] = {}
     with contextlib.closing(Processes(count)) as processes, signals:
-        pending = {processes.submit(parcel, job, None): folder for folder, job in jobs.items()}
+        pending = {processes.submit(pickled, job, None): folder for folder, job in jobs.items()}
         for future in pending:
             future.add_done_callback(ended.put)
         while pending:
@@ -173,7 +173,7 @@ def repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
 def _submit(work: Work, jobs: Jobs, logs: Path, first: int) -> dict[str, str]:
     """Launches one array, and waits for it."""
     task = HydraJob(JobRunner(work.request), list(jobs.values()), logs / "stop")
-    place = typed(str(logs / str(first)).replace("${", r"\${"))
+    place = typed_path(logs / str(first))
     own = [f"hydra.sweep.dir={place}", "hydra.sweep.subdir=.", f"+job=range({len(jobs)})"]
     own.append("hydra.sweeper.params=null")  # the plan has them already
     with work.request.composer.hydra() as (main, name, overrides):

@@ -205,21 +205,21 @@ def _matched(sweep: Sweep, planned: dict[str, _Planned]) -> dict[str, _Planned]:
     stored = sweep.index.jobs
     free = {key for one in planned.values() for key in one.experiment.neutral()}
 
-    def essence(config: dict[str, Any]) -> bytes:
+    def deciding_settings(config: dict[str, Any]) -> bytes:
         kept = {k: v for k, v in flatten(config) if k not in free and k not in ENDINGS}
         return msgspec.json.encode(
             {k: v for k, v in kept.items() if v is not None and v is not False}, order="sorted"
         )
 
     # A job keeps its folder when its arm gains or loses a sweep, and so changes its name.
-    folders = {essence(job.config): folder for folder, job in stored.items()}
+    folders = {deciding_settings(job.config): folder for folder, job in stored.items()}
     tasks_in_1 = [job.config["env"] for job in stored.values() if job.format == 1]
     matched = {}
     for folder, one in planned.items():
         as_asked = assign(one.job.config, one.experiment.unsettled)
         if one.experiment.unsettled and as_asked["env"] in tasks_in_1:  # they mean what they did
             one.job.config, one.job.format = as_asked, 1
-        folder = folders.get(essence(one.job.config), folder)
+        folder = folders.get(deciding_settings(one.job.config), folder)
         if folder in stored:
             one.job.format = stored[folder].format
             if sweep.run(folder).exists:

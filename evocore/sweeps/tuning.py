@@ -9,7 +9,7 @@ import attrs
 from hydra.core.hydra_config import HydraConfig
 
 from evocore.config.compose import GROUPS
-from evocore.config.overrides import Overrides, as_arguments, look_up, typed
+from evocore.config.overrides import Overrides, as_arguments, look_up, typed, typed_path
 from evocore.config.request import Request
 from evocore.errors import EvocoreError, UsageError
 from evocore.experiment import FORMAT as RUN_FORMAT
@@ -69,7 +69,7 @@ def tune(
     sign = -1.0 if "minimize" in str(settings["sweeper"].get("direction")) else 1.0
     sweep.index = Index(FORMAT, {}, searched=searched, minimised=sign < 0)
 
-    arguments = [f"hydra.sweep.dir={typed(str(sweep.path.resolve()))}"]
+    arguments = [f"hydra.sweep.dir={typed_path(sweep.path.resolve())}"]
     for key, values in choices.items():
         if key in GROUPS:
             arguments.append(f"{key}={','.join(map(typed, values))}")

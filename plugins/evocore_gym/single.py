@@ -10,8 +10,8 @@ from evocore import Array, Floats, Phenotypes, Policy, TaskSpec
 from evocore.spaces import Box, Observation, needs_mask
 from evocore_gym.copies import Copies
 from evocore_gym.custom_behaviour import CustomBehaviour
+from evocore_gym.episode_inputs import EpisodeInputs
 from evocore_gym.protocol import as_number, as_rewards, failure, masked, start_episode
-from evocore_gym.trail import Trail
 
 
 def encoder(space: Observation) -> Callable[[Any], Array] | None:
@@ -43,18 +43,20 @@ class OneAtATime:
         custom: CustomBehaviour | None,
     ) -> None:
         self._copies, self._spec, self._custom = copies, spec, custom
-        self._trail = Trail(spec.observation.size, "none" if custom else behaviour, logs_inputs)
+        self._seen = EpisodeInputs(
+            spec.observation.size, "none" if custom else behaviour, logs_inputs
+        )
 
     def moments(self) -> Floats:
         """Those of the latest `play`, if it logs inputs."""
-        return self._trail.moments[None]
+        return self._seen.moments[None]
 
     def play(self, networks: Phenotypes, keys: Array, limit: float) -> tuple[Floats, Floats, Array]:
         """The return, steps and behaviour of one network, each as a batch of one.
 
         With several objectives, the return is a vector.
         """
-        spec, name, trail, custom = self._spec, self._copies.recipe.name, self._trail, self._custom
+        spec, name, seen, custom = self._spec, self._copies.recipe.name, self._seen, self._custom
         policy = raw_policy(networks, spec)
         encode, decode = encoder(spec.observation), spec.action.decode
         obeys_masks = needs_mask(spec.action)
@@ -63,7 +65,7 @@ class OneAtATime:
         (env,) = self._copies.take(1)
         try:
             observation, info = start_episode(env, int(keys[0]), name)
-            inputs = trail.start(encode(observation) if encode else observation)
+            inputs = seen.start(encode(observation) if encode else observation)
             if custom:
                 custom.start(inputs, info)
             while steps < limit:
@@ -75,7 +77,7 @@ class OneAtATime:
                     masked(spec.action, outputs, info, name) if obeys_masks else outputs
                 )
                 observation, reward, terminated, truncated, info = env.step(action)
-                inputs = trail.step(encode(observation) if encode else observation)
+                inputs = seen.step(encode(observation) if encode else observation)
                 if objectives:
                     total += as_rewards(reward, objectives, name)
                 elif isinstance(reward, float):
@@ -87,7 +89,7 @@ class OneAtATime:
                     custom.step(action, inputs, info)
                 if terminated or truncated:
                     break
-            behaviour = trail.finish(steps)
+            behaviour = seen.finish(steps)
             if custom:
                 behaviour = np.zeros(0) if np.isnan(total).any() else custom.result()
         except Exception as error:

@@ -31,6 +31,7 @@ AXIS_TITLES = {
     "env_steps": "Environment steps",
 }
 IQM_NOTE = "Interquartile mean of the runs, with its 95% bootstrap interval."
+UNDATED = {"CreationDate": None}  # so that the same runs give the same bytes
 STYLE: dict[str, Any] = {
     "text.parse_math": False,  # a label may hold dollar signs
     "font.size": 8,
@@ -309,12 +310,13 @@ def render(figure: Figure) -> dict[str, bytes]:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
             axis.set_major_formatter(StrMethodFormatter("{x:g}"))
             axis.set_minor_formatter(NullFormatter())
-    files = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.draw_without_rendering()
         figure.set_layout_engine(None)  # or each format would work it out again
-        for kind, undated in (("png", {}), ("pdf", {"CreationDate": None})):
-            figure.savefig(buffer := io.BytesIO(), format=kind, metadata=undated)
-            files[kind] = buffer.getvalue()
-    return files
+        return {"png": _saved(figure, "png", {}), "pdf": _saved(figure, "pdf", UNDATED)}
+
+
+def _saved(figure: Figure, kind: str, metadata: dict[str, None]) -> bytes:
+    figure.savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
+    return buffer.getvalue()

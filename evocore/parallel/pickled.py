@@ -32,11 +32,11 @@ class CannotLoadError(EvocoreError):
 
 
 @attrs.frozen(eq=False)
-class Parcel:
+class PickledTask:
     """A pickled task. A worker imports the user's modules, as usual, if it finds the same there.
 
     Attributes:
-        token: Tells it from other parcels.
+        token: Tells it from others.
         by_name: The pickle that refers to the user's modules.
         by_value: The pickle that carries them, if it can be made.
         version: The user's code as this process has it, if `by_name` refers to any.
@@ -57,7 +57,7 @@ class Parcel:
         task: Callable[..., Any],
         components: Sequence[Any] = (),
         warm_up: Callable[[], object] = int,
-    ) -> "Parcel":
+    ) -> "PickledTask":
         """Pickles `task`. `components` are those within it that may hold the user's code."""
         content = task, components
         names = {name for part in components for name in fingerprint_of(part).modules}

@@ -12,7 +12,7 @@ from evocore import Array, Floats
 STEPS = 64  # that are held before they are added up
 
 
-class Trail:
+class EpisodeInputs:
     """Follows one episode after another.
 
     Attributes:
