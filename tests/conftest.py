@@ -1,6 +1,7 @@
 import compileall
 import concurrent.futures as futures
 import gc
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,7 @@ from support_runs import ROOT, cli, own_import_path
 __all__ = ["cli", "own_import_path"]
 
 gc.set_threshold(100_000)  # as the command line does: numba makes many objects and no garbage
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # or idle threads spin in each process that starts
 
 # Seeded, and with no deadline: the first example may compile a kernel.
 settings.register_profile(
@@ -32,6 +34,12 @@ def pytest_sessionstart():
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def blank_figure_files(monkeypatch):
+    """A report draws each figure once, and not again for its PNG and its PDF."""
+    monkeypatch.setattr("evocore_report.plots._saved", lambda *_: b"")
 
 
 class InPlace:

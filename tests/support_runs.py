@@ -95,10 +95,16 @@ def workers_of(process):
 
 
 @contextlib.contextmanager
-def started(*arguments, module="evocore", **options):
-    """A real process, in a group of its own. Nothing that it starts outlives the block."""
+def started(*arguments, module="evocore", constants=None, **options):
+    """A real process, in a group of its own. Nothing that it starts outlives the block.
+
+    `constants` replaces some of evocore's there, such as {"parallel.workers.CRASHES": 1}.
+    """
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     command = [sys.executable, "-m", module, *arguments]
+    if constants:
+        changes = "".join(f"evocore.{name} = {value}; " for name, value in constants.items())
+        command[1:3] = "-c", f"import evocore.cli.main; {changes}evocore.cli.main.entry()"
     with subprocess.Popen(command, text=True, start_new_session=True, **options) as process:
         try:
             yield process

@@ -43,6 +43,7 @@ def assert_runs(evolution):
         assert evolution.champion().info["fitness"] == max(bests)
 
 
+@functools.cache
 def tiny_task(name):
     if name == "function":
         task = evocore.Function(function=lambda policy: policy([1.0])[0], inputs=1, outputs=1)

@@ -127,9 +127,7 @@ class _Job:
             future = processes.submit(pickled, self.arguments, self.timeout)
         try:
             return future.result()
-        except (
-            KeyboardInterrupt
-        ):  # its run stopped it, and Dask would take this as its own
+        except KeyboardInterrupt:  # its run stopped it, and Dask would take this as its own
             return None
 
 

@@ -140,7 +140,8 @@ def test_an_unreachable_scheduler_fails(on_loopback):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # it is ours, and does not listen
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with started(*task("noisy"), f"cluster={address}", "out=a", env=on_loopback) as process:
+        options = {"env": on_loopback, "constants": {"parallel.cluster.CONNECT_SECONDS": 0.2}}
+        with started(*task("noisy"), f"cluster={address}", "out=a", **options) as process:
             err = process.communicate()[1]
     assert process.returncode == 2
     assert f"no Dask scheduler answers at {address}" in err
@@ -157,36 +158,34 @@ def test_dask_gives_the_same_bytes_and_survives_a_killed_worker(on_loopback, tmp
             options = {"module": "dask", "env": on_loopback, "stdout": log, "stderr": log}
             return stack.enter_context(started(*arguments, *local, **options))
 
-        def on_cluster(*overrides):
+        def on_cluster(*overrides, patience=5.0):
+            constants = {"parallel.workers.PATIENCE_SECONDS": patience}
             arguments = (*overrides, f"cluster={address}")
-            return stack.enter_context(started(*arguments, env=on_loopback))
+            return stack.enter_context(started(*arguments, env=on_loopback, constants=constants))
 
         scheduler = dask("scheduler", "--port=0", "--scheduler-file=scheduler.json")
         file = Path("scheduler.json")
         wait_until(lambda: file.exists() and file.read_text().endswith("}"), scheduler)
         address = json.loads(file.read_text())["address"]
-        early = on_cluster(*task("noisy"), "env.timeout=3", "out=early")
-        assert "it has no workers yet" in next(line for line in early.stderr if "Waiting" in line)
-        pair = [dask("worker", address, "--nthreads=1", *more) for more in ([], ["--no-nanny"])]
-        wait_until(lambda: Path("dask.log").read_text().count("Registered to") == 2, pair[0])
-        assert early.wait() == 0, early.communicate()
-        assert results("early") == alone(*task("noisy"))
+        other = on_cluster(*task("hangs"), "env.timeout=60", patience=0.2)
+        assert "it has no workers yet" in next(line for line in other.stderr if "Waiting" in line)
+        pair = [dask("worker", address, "--nthreads=1")]
 
-        # Another user's work holds both workers for longer than this run's time limit.
-        Path("hanging").unlink(missing_ok=True)
-        other = on_cluster(*task("hangs"), "env.timeout=60")
+        # That user's work then holds the only worker for longer than this run's time limit.
         wait_until(Path("hanging").exists, other)
-        behind = on_cluster(*GYM, "env.timeout=3", "out=behind")
+        behind = on_cluster(*GYM, "env.timeout=2", "out=behind", patience=2.5)
         assert "busy with other work" in next(line for line in behind.stderr if "Waiting" in line)
         other.send_signal(signal.SIGINT)
+        pair.append(dask("worker", address, "--nthreads=1", "--no-nanny"))
         assert behind.wait() == 0, behind.communicate()
         assert results("behind") == alone(*GYM)
 
+        wait_until(lambda: Path("dask.log").read_text().count("Registered to") == 2, pair[1])
         folder = f"env.kwargs.folder={tmp_path}"
         killing = (*task("dies_once"), folder, "env.kwargs.on_dask=true")
         process = on_cluster(*killing, "out=killing")
         assert process.wait() == 0, process.communicate()
-        assert results("killing") == results("early")
+        assert results("killing") == alone(*task("noisy"))
         assert "Remove worker" in Path("dask.log").read_text()
 
         assert "seems to hang" in on_cluster(*task("hangs"), "env.timeout=0.5").communicate()[1]

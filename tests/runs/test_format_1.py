@@ -32,6 +32,7 @@ def stored():
     shutil.copytree(DATA / "format_1", ".", dirs_exist_ok=True)
 
 
+@pytest.mark.usefixtures("blank_figure_files")
 def test_everything_opens_and_reports_without_being_changed(stored):
     before = contents(".")
     for run in evocore.find_runs(["."]):

@@ -16,6 +16,7 @@ def test_keywords_sweep_as_the_command_line_does(cli):
 
 @pytest.mark.sweep_processes
 @pytest.mark.study_report
+@pytest.mark.usefixtures("blank_figure_files")
 def test_a_study_of_a_closure_runs_reports_and_is_extended():
     goal = 0.25
     env = evocore.Function(function=lambda p: -abs(p([1.0])[0] - goal), inputs=1, outputs=1)

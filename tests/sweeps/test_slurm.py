@@ -61,7 +61,7 @@ def test_slurm_is_asked_to_requeue_unless_the_user_says_otherwise():
 
 def test_a_large_sweep_goes_in_several_arrays(cli, monkeypatch):
     Plugins.instance()  # it loads Hydra's plugins anew, so patch them after that
-    launcher = get_class("hydra_plugins.hydra_submitit_launcher.submitit_launcher.LocalLauncher")
+    launcher = get_class("hydra._internal.core_plugins.basic_launcher.BasicLauncher")
     sizes, real = [], launcher.launch
 
     def counting(self, overrides, initial_job_idx):
@@ -70,10 +70,10 @@ def test_a_large_sweep_goes_in_several_arrays(cli, monkeypatch):
 
     monkeypatch.setattr(launcher, "launch", counting)
     assert launch.ARRAY_SIZE < 1001
-    monkeypatch.setattr(launch, "ARRAY_SIZE", 1)
-    cli("-m hydra/launcher=submitit_local 'seed=range(2)' generations=1 out=s", *SMALL)
-    assert sizes == [1, 1]
-    assert [run.config["seed"] for run in evocore.Sweep("s") if run.finished] == [0, 1]
+    monkeypatch.setattr(launch, "ARRAY_SIZE", 2)
+    cli("-m hydra/launcher=basic 'seed=range(3)' generations=1 out=s", *SMALL)
+    assert sizes == [2, 1]
+    assert [run.config["seed"] for run in evocore.Sweep("s") if run.finished] == [0, 1, 2]
 
 
 def test_ctrl_c_reaches_a_job_on_another_machine():

@@ -94,7 +94,7 @@ def test_a_function_may_give_several_objectives(behaviours):
         assert abs(x) < 0.6
         assert not behaviours or elite.behaviour_0 == x
     with pytest.raises(evocore.EvocoreError, match=r"env.objectives=3, it must return"):
-        evocore.run("algo=nsga2", env=evocore.Function(function=torn, objectives=3, **sizes))
+        evolve("algo=nsga2", env=evocore.Function(function=torn, objectives=3, **sizes))
 
 
 def test_objectives_may_be_told():

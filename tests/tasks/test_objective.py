@@ -20,7 +20,8 @@ def objective(function=sphere, **settings):
 
 @pytest.mark.parametrize("batched", [True, False])
 def test_de_finds_the_optimum_in_float64_and_the_champion_is_the_vector(batched):
-    run = evocore.run("algo=de", env=objective(batched=batched, target=-1e-6), generations=200)
+    env = objective(batched=batched, target=-1e-6)
+    run = evocore.run("algo=de", env=env, generations=200, workers=1)
     champion = evocore.load_policy(run.path)
     np.testing.assert_allclose(champion, 2.0, atol=1e-9)
     assert (champion.shape, champion.dtype, len(champion)) == ((3,), np.float64, 3)
@@ -56,6 +57,7 @@ def test_results_do_not_depend_on_where_batches_run_and_slow_ones_go_to_workers(
     assert (one.elites()["behaviour_0"].max(), two.elites()["behaviour_0"].max()) == (0, 1)
 
 
+@pytest.mark.usefixtures("blank_figure_files")
 def test_from_the_command_line_it_has_schedules_sweeps_resume_and_reports(cli):
     write("f.py", "def f(x, goal): return -abs(x - goal).sum(1), x[:, :2]")
     code = "env.function=f.py:f"
@@ -76,7 +78,7 @@ def test_from_the_command_line_it_has_schedules_sweeps_resume_and_reports(cli):
 @pytest.mark.parametrize("stack", [np.column_stack, tuple])
 def test_several_objectives_become_columns_and_fitness_is_their_mean(stack):
     env = objective(lambda x: stack([sphere(x), sphere(x, 0.0)]), objectives=2)
-    elites = evocore.run("algo=de", env=env, generations=60).elites()
+    elites = evocore.run("algo=de", env=env, generations=60, workers=1).elites()
     np.testing.assert_allclose(elites[["fitness", "objective_0", "objective_1"]], -3, atol=0.05)
 
 

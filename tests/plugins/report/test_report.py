@@ -184,6 +184,7 @@ def test_a_run_with_nothing_yet_and_code_that_it_names(tmp_path, make_run):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.usefixtures("blank_figure_files")
 def test_a_new_report_replaces_only_its_own_files(tmp_path, make_run):
     for name in "ab":
         make_run(tmp_path / name, columns={"own": [1, 2]} if name == "a" else None)
@@ -195,6 +196,7 @@ def test_a_new_report_replaces_only_its_own_files(tmp_path, make_run):
     assert (tmp_path / "report" / "mine.png").exists()
 
 
+@pytest.mark.usefixtures("blank_figure_files")
 def test_bad_input(tmp_path, make_run, capsys):
     def refusal(*arguments, status=2):
         assert main(["report", str(tmp_path), *arguments]) == status

@@ -23,6 +23,7 @@ MAP = "4\n20 20\n0\n80 40\n0 0 100 0\n100 0 100 60\n100 60 0 60\n0 60 0 0\n"
 
 
 @pytest.mark.study_report
+@pytest.mark.usefixtures("blank_figure_files")
 def test_a_neat_study_ends_with_its_report(tmp_path):
     (tmp_path / "study.yaml").write_text(STUDY)
     out = tmp_path / "out"
@@ -79,6 +80,7 @@ def test_layers_follow_the_links_that_are_not_delayed():
     assert layers(Networks.single(1, 1, ["tanh"] * 5, links)) == [[0, 1], [3, 6], [4], [5], [2]]
 
 
+@pytest.mark.usefixtures("blank_figure_files")
 def test_a_kind_of_network_without_links_is_not_drawn(tmp_path, monkeypatch):
     run = evocore.run("algo=de", "env=xor", generations=1, workers=1, out=tmp_path / "run")
     monkeypatch.setattr(Networks, "as_networks", lambda _: None)
