@@ -7,12 +7,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import evocore
-from support_runs import ROOT, cli, own_import_path
+from support_runs import DATA, ROOT, cli, own_import_path
 
 __all__ = ["cli", "own_import_path"]
 
 gc.set_threshold(100_000)  # as the command line does: numba makes many objects and no garbage
-os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # or idle threads spin in each process that starts
+
+# For the processes that tests start. Without the first, the idle threads of each would spin.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
+os.environ.setdefault("PYTHONPATH", str(DATA / "quick"))
 
 # Seeded, and with no deadline: the first example may compile a kernel.
 settings.register_profile(

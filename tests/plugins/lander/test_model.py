@@ -20,10 +20,6 @@ TASKS = [Lander(), Lander(actions="discrete"), Lander(pad=-5), Lander(pad=3.7, a
 each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: f"{task.actions}{task.pad:+g}")
 
 
-def model_episode(key):
-    return evocore.Episode(Lander(physics="compiled").simulator(), key)
-
-
 def test_the_masses_are_box2ds():
     env = MovedPad()
     env.reset(seed=0)
@@ -35,10 +31,11 @@ def test_the_masses_are_box2ds():
 
 def test_terrain_start_and_engine_noise_have_gymnasiums_distribution():
     env, action, ours, theirs = MovedPad(continuous=True), np.ones(2), [], []
+    model = Lander(physics="compiled").simulator()
     for seed in range(1500):
         first = env.reset(seed=seed)[0]
         theirs.append([*fidelity.skyline(env), *first[:6], *(env.step(action)[0] - first)[[2, 3]]])
-        episode = model_episode(seed)
+        episode = evocore.Episode(model, seed)
         first = episode.observation
         episode.step(action)
         change = (episode.observation - first)[[2, 3]]
