@@ -39,14 +39,15 @@ def load_module(name: str) -> ModuleType:
         raise UsageError(f"Cannot import {name}:\n{user_traceback(error)}") from None
 
 
-def load_callable(value: Any, key: str) -> Callable[..., Any]:
+def load_callable(value: object, key: str) -> Callable[..., Any]:
     """The function or class that the setting `key` holds, or names as `source:name`."""
     if callable(value):
-        return value  # type: ignore[no-any-return]
+        return value
     source, _, name = str(value).rpartition(":")
     if not source:
         raise SettingError(key, f"name it as file.py:name or module:name, not {value!r:.60}.")
-    offered = {k: v for k, v in vars(load_module(source)).items() if callable(v)}
+    members = vars(load_module(source))
+    offered: dict[str, Callable[..., Any]] = {k: v for k, v in members.items() if callable(v)}
     if name not in offered:
         raise SettingError(key, f"{source} has no {name}. {suggest(name, offered)}")
     return offered[name]

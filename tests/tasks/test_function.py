@@ -107,10 +107,11 @@ def test_objectives_may_be_told():
     assert (row["best_fitness"], row["front_size"], row["hypervolume"]) == (2.5, 2, 6)
 
 
-def test_rivals_may_have_several_objectives():
+@pytest.mark.parametrize("stack", [np.column_stack, tuple])
+def test_rivals_may_have_several_objectives(stack):
     def game(policies):
         x = np.array([policy([1.0])[0] for policy in policies])
-        return np.column_stack((x, -x)), x
+        return stack((x, -x)), x
 
     sizes = {"inputs": 1, "outputs": 1, "behaviours": 1, "objectives": 2}
     task = evocore.Function(function=game, together=True, **sizes)

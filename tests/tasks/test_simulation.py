@@ -355,6 +355,7 @@ def test_with_numba_disabled_all_kernels_run_as_python_and_agree():
         ({"state": ["seen", "seen"]}, "listed twice"),
         ({"state": ["seen", {"rows": 10**9}]}, "100,000 rows"),
         ({"max_steps": 0}, "out of range"),
+        ({"target": "high"}, "a finite number"),
         ({"observation": Box((2,))}, "a tuple of 2 values"),
     ],
 )
