@@ -146,6 +146,8 @@ class Episode:
         self._space, self._behaviours = self._program.spec.action, self._program.spec.behaviours
         self._blocks = self._program.blocks()
         self._state, self._action, self._observation, self._episode = self._blocks
+        gain, self._offset = self._space.scaling()[:, :2].T
+        self._gain = np.where(gain, gain, 1)
         self._call(reset_block, np.full(LANES, key, np.uint64))
 
     @property
@@ -206,8 +208,7 @@ class Episode:
     def step(self, action: Any) -> None:
         """Takes an action, as a policy gives it."""
         if isinstance(self._space, Box):
-            gain, offset = self._space.scaling()[:, :2].T
-            self._advance((np.reshape(action, self._space.size) - offset) / np.where(gain, gain, 1))
+            self._advance((np.reshape(action, len(self._gain)) - self._offset) / self._gain)
         else:
             self._advance(self._space.encode(action))
 
