@@ -10,16 +10,20 @@ theme:
     primary: teal
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [site.css]
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      pygments_lang_class: true
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 3
 
 plugins:
   - search
@@ -29,7 +33,8 @@ plugins:
           paths: [., plugins]
           options:
             filters: public
-            heading_level: 2
+            heading_level: 3
+            members_order: source
             show_if_no_docstring: true
             show_root_heading: true
             show_source: false
@@ -61,8 +66,12 @@ nav:
   - Reference:
       - Tasks and schedules: tasks.md
       - The lander: lander.md
+      - Inside a report: report-reference.md
       - Hooks and roles: plugin-reference.md
-      - Python names: api.md
+      - Python names for users: api.md
+      - Python names for plugins: api-plugins.md
   - Evidence:
       - What reproduces: papers.md
+      - Methods compared: comparisons.md
       - Speed: speed.md
+      - Beside other libraries: peers.md

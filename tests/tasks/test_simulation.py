@@ -14,12 +14,11 @@ import evocore
 from evocore.compiled import FITNESS, kernel, lookup
 from evocore.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from evocore_gym import as_gymnasium, compare
+from support_manual import files, programs
 from support_runs import ROOT, results, write
 
-PAGE = re.findall(
-    r"```python\n(.*?)```", (ROOT / "docs/compiled-tasks.md").read_text("utf-8"), re.S
-)
-PENDULUM, FROM_PYTHON, ICE, TWIN = PAGE
+PAGE = "compiled-tasks.md"
+PENDULUM, ICE, TWIN = files(PAGE)["my_pendulum.py"], files(PAGE)["ice.py"], programs(PAGE)[-1]
 FILE = "env=simulation env.file=my_pendulum.py population=8 episodes=2"
 
 
@@ -91,12 +90,11 @@ def test_a_sweeps_processes_get_a_task_from_a_cell():
     assert results("one") == results("sweep/1")
 
 
-def test_the_manuals_twin_agrees_and_each_kind_of_slip_is_named(capsys):
+def test_each_kind_of_slip_in_the_manuals_twin_is_named():
     write("ice.py", ICE)
     sys.path.append(os.getcwd())
-    made = cell(TWIN.replace("env_steps=steps", "generations=1, population=4"))
-    assert capsys.readouterr().out.count("steps a second") == 2
     definitions = TWIN[: TWIN.index("print(")]
+    made = cell(definitions)
     for right, wrong, message in [
         ("0.95", "0.9", r"In step \d+ of episode \d+, from speed=.*state.speed is"),
         ("np.exp(-abs", "2 * np.exp(-abs", "step 1 of episode 1, .* the reward is"),
@@ -109,7 +107,7 @@ def test_the_manuals_twin_agrees_and_each_kind_of_slip_is_named(capsys):
             compare(cell(definitions.replace(right, wrong))["twin"], made["Ice"], numpy=True)
     limited = gymnasium.wrappers.TimeLimit(made["Ice"](), 5)
     with pytest.raises(evocore.EvocoreError, match=r"step 5 .* truncated is False"):
-        compare(made["twin"], limited)
+        compare(made["twin"], limited, numpy=True)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import itertools
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import evocore
 from evocore.spaces import Box, Discrete, MultiDiscrete
 from evocore_hyperneat import Layer
 from support import Reference, evolve, external
-from support_runs import ROOT
+from support_manual import programs
 
 LINE_OF_3, LINE_OF_2 = [(-2 / 3, 0), (0, 0), (2 / 3, 0)], [(-0.5, 0), (0.5, 0)]
 GRID = list(itertools.product((-0.5, 0.5), repeat=2))
@@ -143,8 +142,8 @@ def test_a_damaged_champion_is_refused(damage):
         evocore.load_policy("champion.json")
 
 
-def test_the_program_in_the_manual(solved):
-    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/hyperneat.md").read_text(), re.S)
+def test_the_manuals_program_finds_the_box(solved):
+    (program,) = programs("hyperneat.md")
     names = {}
     exec(program.replace("runs/boxes", str(solved.path)), names)
     assert np.hypot(names["row"] - 20, names["column"] - 8) < 3

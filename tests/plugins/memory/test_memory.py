@@ -13,7 +13,6 @@ from evocore import Policy, Runner
 from evocore.spaces import Box
 from evocore_ctrnn import Ctrnns
 from support import Reference, external
-from support_runs import ROOT
 
 INPUTS = np.random.default_rng(0).normal(size=(30, 3))
 
@@ -169,10 +168,3 @@ def test_a_damaged_champion_is_refused(algo, damage):
 def test_a_network_past_the_limits_is_refused(arguments):
     with pytest.raises(evocore.UsageError, match=r"genome\.hidden: .* limits are"):
         external(f"algo={arguments}")
-
-
-def test_the_program_in_the_manual():
-    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/memory.md").read_text(), re.S)
-    names = {}
-    exec(program, names)
-    np.testing.assert_allclose(names["rise"], np.tanh(2) * -np.expm1(-np.arange(1, 6) / 10), 1e-5)

@@ -1,6 +1,5 @@
-"""The programs of the two pages on many answers, at a small budget, and the reports they make."""
+"""The report's sections on grids of elites and on fronts."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from evocore_report import Section
 from evocore_report.grouping import sort_into_tasks
 from evocore_report.plots import Look
 from evocore_report.records import read_records
-from support_runs import ROOT
 
 
 @pytest.fixture
@@ -42,23 +40,8 @@ def table_of(content):
     return pd.read_csv("table.csv")
 
 
-def run_page(name, cli):
-    text = (ROOT / "docs" / name).read_text("utf-8")
-    for language, block in re.findall(r"```(\w*)\n(.*?)```", text, re.DOTALL):
-        small = re.sub(r"range\(\d+\)", "range(2)", block)
-        small = re.sub(r" (generations|evaluations)=\d+", " generations=2", small)
-        if language and "evocore" not in block:
-            Path("zdt.py").write_text(block)
-        elif language:
-            exec(small, {})
-        else:
-            for line in small.replace("python -m evocore ", "").splitlines():
-                if not line.startswith("report"):
-                    cli(line, "workers=1", *["generations=2"] * ("generations" not in line))
-
-
-def test_the_page_on_quality_diversity(cli, section_of):
-    run_page("quality-diversity.md", cli)
+def test_the_scores_and_the_heat_map_are_the_elites(cli, section_of):
+    cli("-m algo=map_elites,cma_mae env=lander_impact seed=0,1 generations=2 workers=1 out=runs/qd")
     figures, tables, _ = section_of(grid_sections.quality_diversity, "runs/qd")
     assert {"heat_map", "qd_score", "qd_coverage"} <= figures.keys()
     runs = evocore.find_runs("runs/qd")
@@ -74,9 +57,11 @@ def test_the_page_on_quality_diversity(cli, section_of):
     assert picture.count() == len(elites)
 
 
-def test_the_page_on_several_objectives(cli, section_of, monkeypatch):
-    monkeypatch.syspath_prepend(Path.cwd())
-    run_page("several-objectives.md", cli)
+def test_the_hypervolumes_are_those_of_the_final_fronts(section_of):
+    task = evocore.Objective(
+        function=lambda x: -x[:, :2] * [0.9, 9], size=3, bounds=[0, 1], objectives=2
+    )
+    evocore.sweep("algo=nsga2,de", "seed=0,1", env=task, generations=2, out="runs/fronts")
     figures, tables, _ = section_of(front_sections.pareto_front, "runs/fronts")
     assert {"front", "hypervolume"} <= figures.keys()
     fronts = [
