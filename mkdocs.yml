@@ -20,6 +20,7 @@ validation:
 markdown_extensions:
   - pymdownx.highlight:
       pygments_lang_class: true
+      line_spans: __span
   - pymdownx.superfences
   - toc:
       permalink: true

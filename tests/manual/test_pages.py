@@ -23,7 +23,7 @@ from support_runs import results
 # those that need a cluster, and patterns that have a placeholder in capitals.
 EXEMPT = re.compile(
     r"^(python3 -m venv|source|pip install .*-e|python -m pytest|zensical|dask) "
-    r"|tests/benchmarks/|cluster=|submitit_slurm|[ =](NAME|ID|FILE|DIR)\b"
+    r"|tests/benchmarks/|cluster=|submitit_slurm|[ =](NAME|FILE|DIR)\b"
 )
 
 GENERATIONS = 2  # that a run or a resume gets, whatever its budget
@@ -32,6 +32,7 @@ ADDED = {  # to a command that has this text, unless it sets that key
     "study=": ["seeds=1"],
     "env=gym": ["population=8", "env.max_steps=10"],
     " evaluate ": ["episodes=2"],
+    "submitit_local": ["generations=2"],  # its jobs are new processes
 }
 
 
@@ -68,7 +69,10 @@ def _small_budgets(page, monkeypatch):
         gif_file, "to_gif", lambda frames, note: to_gif(itertools.islice(frames, 2), note)
     )
     monkeypatch.setattr("evocore_report.plots.render", lambda figure: {"png": b"", "pdf": b""})
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # so that the work stays in this process
+    # The work stays in this process, where those limits hold.
+    start_workers = evocore.Workers.__init__
+    monkeypatch.setattr(evocore.Workers, "__init__", lambda self, *_: start_workers(self, 1))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     monkeypatch.syspath_prepend(Path.cwd())
     yield
     forget_modules()
@@ -86,6 +90,8 @@ def in_new_process(module, *arguments):
 def run_command(line, cli):
     added = [word for text, words in ADDED.items() if text in line for word in words]
     added = [word for word in added if word.partition("=")[0] + "=" not in line]
+    if elite := re.search(r"(\S+) --elite ID", line):
+        line = line.replace(" ID", f" {evocore.Run(elite[1]).elites()['id'].iloc[-1]}")
     match shlex.split(smaller(line), comments=True):
         case ["pip", "install", "."]:
             offline = "--no-index --no-deps --no-build-isolation --disable-pip-version-check"
