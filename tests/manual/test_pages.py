@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import gymnasium
@@ -73,6 +74,8 @@ def _small_budgets(page, monkeypatch):
     start_workers = evocore.Workers.__init__
     monkeypatch.setattr(evocore.Workers, "__init__", lambda self, *_: start_workers(self, 1))
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    # Or every later run in this process would check the page's own kernels for edits.
+    monkeypatch.setattr("evocore.compiled.jit._editable", weakref.WeakSet())
     monkeypatch.syspath_prepend(Path.cwd())
     yield
     forget_modules()
