@@ -74,9 +74,12 @@ def blocks(found: Sequence[Standing]) -> list[Block]:
 
 
 def _ranked(panel: list[Group], criterion: Criterion) -> list[Group]:
-    def merit(group: Group) -> tuple[float, float]:
+    """IQMs tie when most runs end at the budget, and the few others then decide."""
+
+    def merit(group: Group) -> tuple[float, float, float]:
         sample = criterion.samples[group]
-        return criterion.sign * sample.iqm.value, -sample.failed / sample.n
+        mean = float(criterion.merits(group).mean())
+        return criterion.sign * sample.iqm.value, -sample.failed / sample.n, mean
 
     return sorted(panel, key=merit, reverse=True)
 

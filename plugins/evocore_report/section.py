@@ -278,8 +278,8 @@ class Section:
             below = frame[list(significance.CORRECTED.values())] < significance.LEVEL
             welch, u = below.sum()
             caption = (
-                f"Tests: of {len(frame)} comparisons, {welch} differ by Welch's test and {u} by "
-                f"Mann-Whitney's U (Holm-corrected p < {significance.LEVEL})"
+                f"Tests: Welch's finds a difference in {welch} of {len(frame)}, and "
+                f"Mann-Whitney's U in {u} (Holm-corrected p < {significance.LEVEL})"
             )
             if frame["Failed"].any() or frame["Failed against"].any():
                 caption += f". {FAILURE_RULE}"

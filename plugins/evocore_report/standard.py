@@ -33,7 +33,10 @@ def fitness(section: Section) -> None:
     """The best and the mean fitness over time."""
     caption = "Each generation's best fitness."
     if any(record.summary.get("champion_episodes") for record in section.records):
-        caption += " On this noisy task that is also its luckiest, so do not rank methods by it."
+        caption += (
+            " On this noisy task that is also its luckiest, and a method may shorten its episodes,"
+            " so do not rank methods by it."
+        )
     section.curves("best_fitness", "best_fitness", "Best fitness", caption)
     caption = "Each generation's mean fitness."
     if any("failed" in r.metrics and r.metrics["failed"].any() for r in section.records):
@@ -138,7 +141,7 @@ def changes(section: Section) -> None:
 
 
 def other_metrics(section: Section) -> None:
-    """Each column of `metrics.csv` that is still unplotted, and the last value of every one."""
+    """Each column of `metrics.csv` that varies and is unplotted, and the last value of each."""
     columns = _union(record.metrics.columns for record in section.records)
     columns = [
         column
@@ -147,8 +150,10 @@ def other_metrics(section: Section) -> None:
         and any(column in r.metrics and r.metrics[column].any() for r in section.records)
     ]
     for column in columns:
-        if column not in section.plotted:
-            section.having(column).curves(column, column, _title(column))
+        having = section.having(column)
+        values = pd.concat([r.metrics[column] for r in having.records if column in r.metrics])
+        if column not in section.plotted and values.nunique() > 1:
+            having.curves(column, column, _title(column))
     # A column with a dot is a scheduled setting, and no result.
     final = {_title(column): f"final_{column}" for column in columns if "." not in column}
     section.table("final", section.summary(final), "The last generation.")

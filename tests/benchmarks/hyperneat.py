@@ -1,4 +1,4 @@
-"""The figures of docs/hyperneat.md: `python tests/benchmarks/hyperneat.py errors|speed|picture`."""
+"""The manual's HyperNEAT figures: `python tests/benchmarks/hyperneat.py errors|speed|picture`."""
 
 import itertools
 import sys

@@ -1,4 +1,4 @@
-"""The figures of docs/memory.md: `python tests/benchmarks/memory.py maze|physics|speed|picture`."""
+"""The manual's memory figures: `python tests/benchmarks/memory.py maze|physics|speed|picture`."""
 
 import math
 import random

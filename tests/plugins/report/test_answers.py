@@ -84,6 +84,19 @@ def test_no_more_is_claimed_than_the_runs_show(make_runs, champions, claim):
     assert claims(report()) == [f"By champion fitness, {claim}."]
 
 
+def test_the_mean_decides_between_equal_iqms(make_runs):
+    make_runs({"A": [0, 0, 0, 0, 0], "B": [0, 0, 0, 0, 7], "C": [5, 6, 7, 8, 9]})
+    report()
+    assert table("answer")[["Leader", "Runner-up"]].values.tolist() == [["C", "B"]]
+
+
+def test_a_column_that_never_varies_is_in_the_table_but_has_no_curve(make_runs, figures):
+    make_runs({"A": [1, 2]}, columns={"horizon": 100, "sigma": [2, 1]})
+    report()
+    assert {"horizon", "sigma"} & figures.keys() == {"sigma"}
+    assert table("toy-final")["Horizon"].tolist() == [100]
+
+
 def test_scores_of_self_play_rank_no_method(make_runs):
     make_runs({"A": [1, 2], "B": [3, 4]}, manifest={"comparable": False})
     assert claims(report()) == []
