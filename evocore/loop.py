@@ -3,7 +3,6 @@
 import contextlib
 import enum
 import functools
-import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -11,6 +10,11 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evocore.bookkeeping.champion_test import TEST_EPISODES, count_test, is_test_due
+from evocore.bookkeeping.metrics import count_generation
+from evocore.bookkeeping.progress import Progress
+from evocore.bookkeeping.records import RECORDS, with_new_records
+from evocore.bookkeeping.results import checked, store_results
 from evocore.compiled.randomness import episode_keys
 from evocore.errors import EpisodeError, EvocoreError, UsageError
 from evocore.experiment import Experiment
@@ -18,12 +22,12 @@ from evocore.networks.phenotypes import Phenotypes
 from evocore.networks.policy import Policies, Policy
 from evocore.parallel.limits import one_blas_thread
 from evocore.parallel.workers import Workers
-from evocore.population import REPEATS, Array, Floats, Indices, Population, as_numbers
+from evocore.population import REPEATS, Array, Floats, Indices, Population
 from evocore.roles import Contest, Outcome, Plan
-from evocore.settings import numeric_columns, plain
+from evocore.settings import plain
 
-RECORDS = 5
-TEST_EPISODES, TEST_SHARE = 10, 0.1  # of a test, and of the search's steps that tests may add
+__all__ = ["RECORDS", "Evolution", "Progress", "Stream"]
+
 ROUND_STRIDE = 16  # between the streams of a generation's rounds of episodes
 
 
@@ -31,27 +35,6 @@ class Stream(enum.IntEnum):
     """The uses of episodes. No two share a key."""
 
     EVOLVE, CONFIRM, PICK_CHAMPION, SCORE_CHAMPION, EVALUATE, TEST = range(6)
-
-
-@attrs.define
-class Progress:
-    """The loop's own state, as a checkpoint stores it."""
-
-    generation: int = 0  # those finished, and so the number of the one under way
-    evaluations: int = 0
-    env_steps: int = 0
-    solved_at: int | None = None
-    next_id: int = 0
-    scheduled: dict[str, Any] = attrs.Factory(dict)
-    jumped: bool = False  # whether the schedule made a discrete change at the latest `ask`
-    changed: bool = False  # whether the task changed then
-    stale: bool = False  # whether the kept rows are being evaluated again
-    outdated: bool = False  # whether earlier fitness has stopped holding since the latest `tell`
-    approximate: bool = False  # whether the records' fitness is not the task's own
-    failed: int | None = None  # evaluations. Format 1 did not count them
-    tested_at: int = 0  # the generation of the latest test
-    test_steps: int = 0  # in all
-    tests: int = 0
 
 
 class Evolution:
@@ -108,13 +91,16 @@ class Evolution:
 
     def _tell(self, outcome: Outcome) -> dict[str, float]:
         parts, done, batch = self.experiment, self.progress, self._batch
-        solving = self._store(outcome)
+        solving = store_results(parts, batch, outcome, self._finite, done.generation)
         kept, candidates = self._score(batch)
         self.population = parts.selection.survivors(kept, candidates, self.rng)
-        self._keep_records(batch, solving, outcome.approximate)
+        if done.changed or done.approximate or not parts.task.comparable:
+            self.records = self._nobody
+        self.records = with_new_records(self.records, batch, solving)
+        done.approximate = outcome.approximate
         for _, component in parts.components():
             done.outdated |= bool(component.update_state(batch))
-        row = self._count(batch, solving, outcome.steps)
+        row = count_generation(parts, done, batch, solving, outcome.steps)
         done.generation += 1
         self.candidates = self._asked = None
         return row
@@ -135,10 +121,10 @@ class Evolution:
         if self.candidates is None:
             raise UsageError("tell() needs an ask() before it.")
         count = len(self.ask())
-        flags = np.zeros(count) if solved is None else _checked(solved, (count,), "solved flags")
+        flags = np.zeros(count) if solved is None else checked(solved, (count,), "solved flags")
         named, objectives = dict(columns or {}), self.experiment.task.results.get("objective")
         if objectives and "objective" not in named:
-            named["objective"] = values = _checked(fitness, (count, objectives), "objectives")
+            named["objective"] = values = checked(fitness, (count, objectives), "objectives")
             fitness = values.mean(1)
         given: Any = fitness, behaviour, flags != 0, steps, named
         with one_blas_thread():
@@ -319,63 +305,18 @@ class Evolution:
 
     def _test(self, workers: Workers) -> Outcome | None:
         """The champion so far on fresh, whole episodes, when due. The search never sees it."""
-        parts, done = self.experiment, self.progress
-        pause = min(1 + done.tested_at // 10, 10)  # generations
-        if not (self._is_tested and done.env_steps) or done.generation < done.tested_at + pause:
-            return None
-        usual = done.test_steps / done.tests if done.tests else 0
-        cost = TEST_EPISODES * (parts.task.max_steps or done.env_steps / done.evaluations)
-        if done.test_steps + max(cost, usual) > TEST_SHARE * done.env_steps:
+        parts = self.experiment
+        if not is_test_due(parts, self.progress):
             return None
         incumbents = parts.variation.incumbents()
         genome = (self.records.genomes if incumbents is None else incumbents)[:1]
         keys = self.keys(Stream.TEST, 1, TEST_EPISODES)
         return parts.env.evaluate(parts.genome.express(genome), keys, workers)
 
-    @property
-    def _is_tested(self) -> bool:
-        parts = self.experiment
-        return parts.task.noisy and parts.task.comparable and parts.format > 1
-
     # The steps of `tell`.
 
     def _test_column(self, test: Outcome | None) -> dict[str, float]:
-        if test is None:
-            return {"test_fitness": math.nan} if self._is_tested else {}
-        done, fitness = self.progress, float(test.fitness[0])
-        done.tested_at, done.tests = done.generation - 1, done.tests + 1
-        done.test_steps += test.steps
-        return {"test_fitness": fitness if math.isfinite(fitness) else -math.inf}
-
-    def _store(self, outcome: Outcome) -> Indices:
-        """Puts results into the batch. Returns the rows that solved the task."""
-        parts, batch, count = self.experiment, self._batch, len(self._batch)
-        fitness = _checked(outcome.fitness, (count,), "fitness")
-        working = np.isfinite(fitness) & self._finite
-        results = {"behaviour": batch.behaviour}
-        if parts.task.behaviours:
-            results["behaviour"] = _checked(outcome.behaviour, batch.behaviour.shape, "behaviour")
-        elif outcome.behaviour is not None and np.size(outcome.behaviour):
-            raise UsageError("The behaviour would be dropped. Give its length as env.behaviours.")
-        for name, width in parts.task.results.items():
-            results[name] = _checked(outcome.columns.get(name), (count, width), name)
-        for name, values in results.items():
-            if not (finite := np.isfinite(values)).all():
-                values[~finite] = 0.0
-                if name in parts.results_in_use:
-                    working &= finite.all(1)
-        if not working.all():
-            if not working.any():
-                raise EvocoreError(
-                    f"Every fitness or behaviour of generation {self.progress.generation} is NaN "
-                    "or infinite. Check the task, and whether the networks overflow."
-                )
-            fitness[~working] = -np.inf
-            results["behaviour"][~working] = 0.0
-        batch.fitness, batch.behaviour = fitness, results.pop("behaviour")
-        batch.columns = batch.columns | outcome.columns | results
-        solving: Indices = (working & outcome.solved).nonzero()[0]
-        return solving
+        return count_test(self.experiment, self.progress, test)
 
     def _score(self, batch: Population) -> tuple[Population, Population]:
         """Asks the archive. Returns the kept rows and the candidates, with their scores."""
@@ -390,83 +331,26 @@ class Evolution:
 
     def _archive_scores(self, fresh: Population, kept: Population) -> tuple[Floats, Floats]:
         """Failed rows score -inf, and the archive never sees them."""
-        archive, groups = self.experiment.archive, (fresh, kept)
-        worst_kept = kept.fitness.min(initial=0.0) if self.progress.failed else 0.0
-        if min(fresh.fitness.min(), worst_kept) > -np.inf:
-            return archive.score(fresh, kept, self.rng)
-        if worst_kept > -np.inf:  # `kept` may be a large archive, and is not to be copied
-            working, score = np.flatnonzero(fresh.fitness > -np.inf), np.full(len(fresh), -np.inf)
-            score[working], kept_score = archive.score(fresh.take(working), kept, self.rng)
-            return score, kept_score
-        rows = [np.flatnonzero(group.fitness > -np.inf) for group in groups]
-        scores = np.full(len(fresh), -np.inf), np.full(len(kept), -np.inf)
-        scores[0][rows[0]], scores[1][rows[1]] = archive.score(
-            fresh.take(rows[0]), kept.take(rows[1]), self.rng
+        # `kept` may be a large archive, which is neither searched nor copied without need.
+        rows, kept_rows = _working(fresh), _working(kept) if self.progress.failed else None
+        score, kept_score = self.experiment.archive.score(
+            fresh if rows is None else fresh.take(rows),
+            kept if kept_rows is None else kept.take(kept_rows),
+            self.rng,
         )
-        return scores
-
-    def _keep_records(self, batch: Population, solving: Indices, approximate: bool) -> None:
-        """Solutions rank first, then fitness. An individual appears once, at its best."""
-        records, done = self.records, self.progress
-        if done.changed or done.approximate or not self.experiment.task.comparable:
-            records = self._nobody
-        done.approximate = approximate
-        if len(records) == RECORDS:
-            fitter = batch.fitness.max() > records.fitness[-1]
-            if not (fitter or (len(solving) and not records.columns["solved"][-1])):
-                return
-        solved = np.zeros(len(batch), bool)
-        solved[solving] = True
-        top = np.lexsort((-batch.fitness, ~solved))[:RECORDS]
-        top = top[batch.fitness[top] > -np.inf]
-        both = records.join(attrs.evolve(batch.take(top), columns={"solved": solved[top]}))
-        order = np.lexsort((-both.fitness, ~both.columns["solved"]))
-        firsts = np.sort(np.unique(both.ids[order], return_index=True)[1])
-        self.records = both.take(order[firsts[:RECORDS]])
-
-    def _count(self, batch: Population, solving: Indices, steps: int) -> dict[str, float]:
-        """Adds the generation to the totals. Returns its row of metrics."""
-        parts, done = self.experiment, self.progress
-        finite = batch.fitness[batch.fitness > -np.inf]
-        if done.solved_at is None and len(solving):
-            done.solved_at = done.evaluations + int(solving[0]) + 1
-        done.evaluations += len(batch)
-        done.env_steps += int(steps)
-        if parts.settings.env_steps and not done.env_steps:
-            raise UsageError("env_steps: this task counts no steps. Pass steps= to tell().")
-        done.failed = (done.failed or 0) + len(batch) - len(finite)
-        row: dict[str, float] = {
-            "generation": done.generation,
-            "evaluations": done.evaluations,
-            "env_steps": done.env_steps,
-            "best_fitness": float(finite.max()),
-            "mean_fitness": float((finite / len(finite)).sum()),  # a plain sum could overflow
-            "failed": len(batch) - len(finite),
-        }
-        if done.scheduled:
-            row["changed"] = int(done.jumped)
-            row |= numeric_columns(done.scheduled)
-        for role, component in parts.components():
-            columns = component.record(batch)
-            if taken := columns.keys() & (row.keys() | {"test_fitness"}):
-                raise EvocoreError(
-                    f"{role}={parts.names[role]} records the column {min(taken)}, "
-                    "which the run already has. Give it another name."
-                )
-            row |= columns
-        return row
+        return _spread(score, rows, len(fresh)), _spread(kept_score, kept_rows, len(kept))
 
 
-def _checked(values: Any, shape: tuple[int, ...], name: str) -> Floats:
-    array = as_numbers(values)
-    if array is None:
-        entries = enumerate(values) if isinstance(values, list | tuple | np.ndarray) else ()
-        for index, entry in entries:
-            numbers = as_numbers(entry)
-            if numbers is None or numbers.size != np.prod(shape[1:]):
-                needs = f"{shape[1]} numbers" if shape[1:] else "a number"
-                raise UsageError(f"Entry {index} of the {name} is {entry!r:.60}, not {needs}.")
-        raise UsageError(f"The {name} must be numbers of shape {shape}, not {values!r:.60}.")
-    if array.shape != shape and (*array.shape, 1) != shape:
-        raise UsageError(f"The {name} must have shape {shape}, a row a network, not {array.shape}.")
-    return array.reshape(shape)
+def _working(group: Population) -> Indices | None:
+    """The rows that have not failed, or None for all of them."""
+    rows: Indices = (group.fitness > -np.inf).nonzero()[0]
+    return None if len(rows) == len(group) else rows
+
+
+def _spread(score: Floats, rows: Indices | None, count: int) -> Floats:
+    """The scores of `_working` rows, with -inf for the others."""
+    if rows is None:
+        return score
+    whole = np.full(count, -np.inf)
+    whole[rows] = score
+    return whole

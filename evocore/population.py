@@ -41,6 +41,9 @@ class Population:
     challenges: Indices
     columns: dict[str, Array]
     _room: "Population | None" = attrs.field(default=None, init=False, repr=False)  # see `put`
+    _halves: tuple[Array, Array, Array] | None = attrs.field(  # of genomes, and then their whole
+        default=None, init=False, repr=False
+    )
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -60,18 +63,23 @@ class Population:
 
     def split(self, count: int) -> tuple["Population", "Population"]:
         """Views of the first `count` rows, and of the rest."""
-        return self._view(slice(count)), self._view(slice(count, None))
+        front, back = self._view(slice(count)), self._view(slice(count, None))
+        front._halves = front.genomes, back.genomes, self.genomes
+        return front, back
 
     def join(self, other: "Population") -> "Population":
         """These rows, then those of `other`."""
-        if not len(other):
+        if not len(other.ids):
             return self
-        if not len(self):
+        if not len(self.ids):
             return other
+        top, bottom, genomes = self._halves or (None, None, self.genomes)
+        if self.genomes is not top or other.genomes is not bottom:  # or else `split` is undone
+            genomes = stack(self.genomes, other.genomes)
         return Population(
             np.concatenate((self.ids, other.ids)),
             stack(self.parents, other.parents),
-            stack(self.genomes, other.genomes),
+            genomes,
             np.concatenate((self.fitness, other.fitness)),
             np.concatenate((self.behaviour, other.behaviour)),
             np.concatenate((self.score, other.score)),
@@ -207,14 +215,17 @@ def _write(array: Array, rows: Indices, values: Array) -> None:
 def stack(top: Array, bottom: Array) -> Array:
     """One array above the other. The narrower of two tables is padded with zeros."""
     if top.dtype.names:  # numpy copies records field by field, and bytes in one go
-        as_bytes = (np.ascontiguousarray(part).view(np.uint8) for part in (top, bottom))
-        return stack(*as_bytes).view(top.dtype)
-    if top.shape[1:] == bottom.shape[1:]:
+        return stack(_as_bytes(top), _as_bytes(bottom)).view(top.dtype)
+    if top.ndim == 1 or top.shape[1:] == bottom.shape[1:]:
         return np.concatenate((top, bottom))
     both = np.zeros((len(top) + len(bottom), max(top.shape[1], bottom.shape[1])), top.dtype)
     both[: len(top), : top.shape[1]] = top
     both[len(top) :, : bottom.shape[1]] = bottom
     return both
+
+
+def _as_bytes(array: Array) -> Array:
+    return np.ascontiguousarray(array).view(np.uint8)
 
 
 def as_numbers(values: Any) -> Floats | None:

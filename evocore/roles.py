@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # both hold components, and are handed to them
 FRAME_RATE = 25  # of a replay
 MAX_FRAMES = 500
 OBSERVED = "observed"  # the column that `Environment.record_observations` adds
+_FITNESS, _SOLVED, _STEPS, _BEHAVIOUR = map(int, Result)  # numpy is slow to index with an enum
 
 
 @attrs.frozen
@@ -66,7 +67,7 @@ class TaskSpec:
     @property
     def row_length(self) -> int:
         """The numbers that an episode ends in, as `Result` lays them out."""
-        return Result.BEHAVIOUR + self.behaviours + sum(self.results.values())
+        return _BEHAVIOUR + self.behaviours + sum(self.results.values())
 
 
 class Domain(NamedTuple):
@@ -113,17 +114,17 @@ class Outcome:
         cls, episodes: Floats, target: float | None = None, results: Mapping[str, int] | None = None
     ) -> Outcome:
         """From [n, episodes, row length], with rows as `Result` and `results` lay them out."""
-        steps = int(episodes[:, :, Result.STEPS].sum())
+        steps = int(episodes[:, :, _STEPS].sum())
         if episodes.shape[1] == 1:
             means = episodes[:, 0]
         else:
             with np.errstate(invalid="ignore", over="ignore"):
                 means = episodes.sum(1) / episodes.shape[1]
-        fitness, rest, columns = means[:, Result.FITNESS], means[:, Result.BEHAVIOUR :], {}
+        fitness, rest, columns = means[:, _FITNESS], means[:, _BEHAVIOUR:], {}
         for name, width in reversed(list((results or {}).items())):
             rest, columns[name] = rest[:, :-width], rest[:, -width:]
-        solved = means[:, Result.SOLVED] == 1.0 if target is None else fitness >= target
-        return cls(fitness, rest, solved, steps, columns, means[:, Result.STEPS])
+        solved = means[:, _SOLVED] == 1.0 if target is None else fitness >= target
+        return cls(fitness, rest, solved, steps, columns, means[:, _STEPS])
 
 
 @attrs.define(eq=False)
@@ -204,6 +205,11 @@ class Component(Protocol):
 
     headline: ClassVar[tuple[str, ...]] = ()
     """The columns of `record` that the progress display shows."""
+
+    @classmethod
+    def class_for(cls, values: Mapping[str, Any]) -> type[Component]:
+        """The class to build: another, if the settings depend on code that one of them names."""
+        return cls
 
     def setup(self, experiment: Experiment) -> None:
         """Reads sizes from the other parts, and raises `UsageError` if it cannot work with them."""

@@ -49,7 +49,7 @@ class Recorder:
         )
         self._metrics = run.path / "metrics.csv"
         self._columns: list[str] = []
-        self._rows = bytearray()  # those not yet written
+        self._rows: list[Iterable[Any]] = []  # those not yet written
         self._restored: checkpoint.Checkpoint | None = None
         self._replaced_code: dict[str, Version] | None = None
         self._has_progress = self._has_saved = False
@@ -76,11 +76,11 @@ class Recorder:
         """Takes a generation's row of metrics, and saves if it is time to."""
         if not self._columns:
             self._columns = list(row)
-            self._rows += _csv([self._columns])
+            self._rows.append(self._columns)
         if list(row) != self._columns:
             odd = ", ".join(sorted(set(row) ^ set(self._columns))) or "their order"
             raise EvocoreError(f"A component's record() changed its columns during the run: {odd}.")
-        self._rows += _csv([["" if value is math.nan else value for value in row.values()]])
+        self._rows.append(["" if value is math.nan else value for value in row.values()])
         self._has_progress = True
         if urgent or time.perf_counter() >= self._due or self.unsaved_arguments():
             self.save()
@@ -198,10 +198,10 @@ class Recorder:
             self._take_over()
         with files.writing(self._metrics), self._metrics.open("ab") as file:
             file.truncate(self._notes.metrics_bytes)  # rows past the last checkpoint, before a kill
-            written = file.write(self._rows)
+            written = file.write(_csv(self._rows))
             file.flush()
             os.fsync(file.fileno())
-        self._notes.metrics_bytes, self._rows = self._notes.metrics_bytes + written, bytearray()
+        self._notes.metrics_bytes, self._rows = self._notes.metrics_bytes + written, []
 
     def _write_tables(self) -> None:
         taken = {"metrics.csv"}

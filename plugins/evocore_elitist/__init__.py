@@ -87,11 +87,12 @@ class Generational(Selection):
         self._shape = experiment.population, experiment.variation.arity
 
     def plan(self, population: Population, rng: Generator) -> Plan:
-        rivals = rng.integers(len(population), size=(2, *self._shape))  # for each parent, if any
+        nobody = np.zeros(0, np.int64)
+        if self._shape[1] == 0:  # the variation takes no parents
+            return Plan(np.zeros(self._shape, np.int64), keep=nobody)
+        rivals = rng.integers(len(population), size=(2, *self._shape))  # for each parent
         score = population.score[rivals]
-        return Plan(
-            np.where(score[0] >= score[1], rivals[0], rivals[1]), keep=np.zeros(0, np.int64)
-        )
+        return Plan(np.where(score[0] >= score[1], rivals[0], rivals[1]), keep=nobody)
 
     def survivors(self, kept: Population, candidates: Population, rng: Generator) -> Population:
         if self.keep is None:

@@ -1,0 +1,1 @@
+"""What the loop notes beside the search: results, records, tests of the champion and metrics."""
