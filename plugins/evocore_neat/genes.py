@@ -55,8 +55,12 @@ def find(genes: Array, end: int, wanted: int) -> int:
 @helper
 def extent(genes: Array) -> tuple[int, int]:
     """Where a genome's links start, which is its number of hidden nodes, and where they end."""
-    end = find(genes, len(genes), 2**63 - 1)
-    return find(genes, end, FIRST_LINK), end
+    hidden = end = 0
+    for gene in genes:  # quicker than a bisection, whose branches no processor can predict
+        if not gene["id"]:
+            break
+        hidden, end = hidden + (gene["id"] < FIRST_LINK), end + 1
+    return hidden, end
 
 
 @helper
@@ -84,10 +88,11 @@ def measure(genomes: Array) -> Indices:
     facts = np.zeros((3, len(genomes)), np.int64)
     for row, genes in enumerate(genomes):
         hidden, end = extent(genes)
-        facts[0, row] = hidden
-        for place in range(hidden, end):
-            facts[1, row] += genes[place]["enabled"]
-            facts[2, row] += genes[place]["enabled"] * genes[place]["id"]
+        links = topology = 0
+        for gene in genes[hidden:end]:
+            links += gene["enabled"]
+            topology += gene["enabled"] * gene["id"]
+        facts[0, row], facts[1, row], facts[2, row] = hidden, links, topology
     return facts
 
 

@@ -8,9 +8,33 @@ from evocore.compiled import helper, kernel
 
 def tied_ranks(score: Floats) -> Floats:
     """1 for the highest score. Ties get the mean of their ranks."""
-    rising = np.sort(score)
-    lowest, highest = rising.searchsorted(score, "left"), rising.searchsorted(score, "right")
-    return len(score) - (lowest + highest - 1) / 2
+    return _tied_ranks(score, score.argsort())
+
+
+@kernel
+def _tied_ranks(score: Floats, rising: Indices) -> Floats:
+    ranks, first = np.empty(len(score)), 0
+    for end in range(1, len(score) + 1):
+        if end == len(score) or score[rising[end]] != score[rising[first]]:
+            for place in range(first, end):
+                ranks[rising[place]] = len(score) - (first + end - 1) / 2
+            first = end
+    return ranks
+
+
+@kernel
+def leaders(order: Indices, group: Indices, counts: Indices) -> Indices:
+    """The first `counts[g]` rows in `order` of each group g, group after group."""
+    places, ends, total = np.empty_like(counts), np.empty_like(counts), 0
+    for g, count in enumerate(counts):
+        places[g], ends[g] = total, total + count
+        total += count
+    rows = np.empty(total, np.int64)
+    for row in order:
+        if places[group[row]] < ends[group[row]]:
+            rows[places[group[row]]] = row
+            places[group[row]] += 1
+    return rows
 
 
 def largest_remainder(weights: Floats, total: int) -> Indices:

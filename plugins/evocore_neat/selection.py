@@ -19,7 +19,7 @@ from evocore import (
     setting,
     state,
 )
-from evocore_neat.ranking import largest_remainder, pareto_order, tied_ranks
+from evocore_neat.ranking import largest_remainder, leaders, pareto_order, tied_ranks
 from evocore_neat.species import Species
 
 
@@ -99,11 +99,8 @@ class NeatSelection(Selection):
         shares = largest_remainder(self._weights(population.score, species, members), self._size)
 
         order = self._order(population)
-        order = order[species[order].argsort(kind="stable")]
-        start = members.cumsum() - members
-        place = np.arange(len(order)) - start.repeat(members)  # within the species
         size = np.maximum(members - _floor(self.cull * members), 1)
-        pool = Pool(order[place < size.repeat(members)], size.cumsum() - size, size)
+        pool = Pool(leaders(order, species, size), size.cumsum() - size, size)
         elites = _floor(self.elites * size)
         if self.champion_above is not None:
             elites = np.maximum(elites, members > self.champion_above)
@@ -120,12 +117,13 @@ class NeatSelection(Selection):
             "interspecies": species[first] != species[second],
         }
         if self.representative == "random":
-            chosen = order[start + (rng.random(len(members)) * members).astype(np.int64)]
+            places = (rng.random(len(members)) * members).astype(np.int64)
+            chosen = leaders(order, species, members)[members.cumsum() - members + places]
             self.species.representatives = genomes.take(chosen, 0)
         if not shares.all():
             self.species.keep(shares > 0, self.generation)
         parents = np.stack((first, second)[: self._arity], 1)
-        keep = order[place < elites.repeat(members)]
+        keep = leaders(order, species, elites)
         return Plan(parents, keep, reevaluate=self.reevaluate_elites, columns=columns)
 
     def survivors(self, kept: Population, candidates: Population, rng: Generator) -> Population:

@@ -31,20 +31,17 @@ class Species:
         """Each genome's species, as an index into the living. Empty species die, new ones form."""
         known = len(self.ids)
         species, founders = np.empty(len(genomes), np.int64), list[int]()
-        unplaced, index = np.arange(len(genomes)), 0
+        unplaced, numbers, index = np.arange(len(genomes)), np.arange(known), 0
         while len(unplaced):
             if index < known:
-                against, row = self.representatives, index
+                against, row = self.representatives, numbers[index : index + 1]
             else:
-                against, row = genomes, unplaced[0]
+                against, row = genomes, unplaced[:1]
                 species[row], unplaced = index, unplaced[1:]
-                founders.append(row)
-            far = (
-                genome.distance(genomes, unplaced, against, np.full(len(unplaced), row))
-                >= threshold
-            )
+                founders.append(row[0])
+            distance = genome.distance(genomes, unplaced, against, row.repeat(len(unplaced)))
             species[unplaced] = index
-            unplaced, index = unplaced[far], index + 1
+            unplaced, index = unplaced[distance >= threshold], index + 1
         if founders:
             self._found(genomes.take(founders, 0), generation)
         alive = np.bincount(species, minlength=len(self.ids)) > 0

@@ -66,16 +66,18 @@ class NeatVariation(Variation):
 
     def breed(self, population: Population, parents: Indices, rng: Generator) -> Offspring:
         self.generation += 1
-        parents = parents.copy()
+        parents = parents.astype(np.int64, order="C")
         parents[rng.random(len(parents)) >= self.crossover, 1] = -1
         if self.unmatched == "fitter":
             score = population.score[parents]
             swap = (parents[:, 1] >= 0) & (score[:, 1] > score[:, 0])
             parents[swap] = parents[swap, ::-1]
         rules = self._rules()
-        width = breeding.room_needed(population.genomes, parents, rules.mix_unmatched)
+        genomes = np.ascontiguousarray(population.genomes)
+        width = breeding.room_needed(genomes, parents, rules.mix_unmatched)
         children = np.zeros((len(parents), width), GENE)
-        breeding.breed(population.genomes, parents, children, rules, rng)
+        arguments = genomes, parents, children, rules, rng
+        breeding.breed.entry(*arguments)(*arguments)  # type: ignore[attr-defined]
         return Offspring(children, parents)
 
     def _rules(self) -> breeding.Rules:

@@ -56,11 +56,13 @@ class HybridMating(Selection):
             return first
         # Rejection sampling gives the paper's distribution without a distance for every pair.
         second, waiting = first.copy(), np.arange(len(first))
+        greatest = self.log_weight(0.0)
         for _ in range(min(ROUNDS, len(pool))):
             second[waiting] = offered = pool[(rng.random(len(waiting)) * len(pool)).astype(int)]
-            weight = self.log_weight(self._distance(population, first[waiting], offered))
-            refused = rng.random(len(waiting)) >= np.exp(weight - self.log_weight(0.0))
-            waiting = waiting[refused | (offered == first[waiting])]
+            asking = first[waiting]
+            weight = self.log_weight(self._distance(population, asking, offered))
+            refused = rng.random(len(waiting)) >= np.exp(weight - greatest)
+            waiting = waiting[refused | (offered == asking)]
             if not len(waiting):
                 break
         for child in waiting:  # nearly everyone is incompatible, so weigh them all
