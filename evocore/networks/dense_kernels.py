@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 from evocore.compiled.allocation import zero_rows
 from evocore.compiled.block import LANES, Lanes, Rows, add_lanes, as_rows
 from evocore.compiled.jit import helper, kernel
-from evocore.networks.graph_kernels import activate
+from evocore.networks.graph_kernels import TANH, activate, nan_unless_finite
 
 # Columns of `DenseArrays.layers`: its nodes, their activation, its first row of values, and where
 # its entries in `sources` start and end. A narrow layer also has the first and the end of the rows
 # of values that hold those sources.
 SIZE, ACTIVATION, VALUES, FIRST, END, FIRST_ROW, END_ROW = range(7)
 NARROW = 12  # nodes. Up to here, a SIMD value holds sources of one node instead
+# The work rows after the observation: who runs, NaN for who has failed, and a narrow layer's nodes.
+RUNNING, POISON, NODES = range(3)
 
 
 class DenseArrays(NamedTuple):
@@ -45,10 +47,7 @@ def pack(dense: DenseArrays, members: NDArray[np.int64]) -> tuple[Any, NDArray[n
     """Lays each individual's weights out in the order in which `forward` reads them."""
     layers, rows = dense.layers, 0
     for layer in layers:
-        if layer[SIZE] <= NARROW:
-            rows += layer[SIZE] * (layer[END_ROW] - layer[FIRST_ROW])
-        else:
-            rows += _rows_for(layer[SIZE]) * (layer[END] - layer[FIRST])
+        rows += _weight_rows(layer)
     starts, end = np.zeros(LANES + 1, np.int64), 0  # where each lane's weights are
     for lane, member in enumerate(members):
         if lane == 0 or member != members[lane - 1]:
@@ -62,12 +61,20 @@ def pack(dense: DenseArrays, members: NDArray[np.int64]) -> tuple[Any, NDArray[n
     for lane in range(LANES):
         values[lane * 2 * dense.value_rows + dense.inputs // LANES, dense.inputs % LANES] = 1.0
     sizes = dense.inputs, dense.outputs, dense.value_rows, np.int64(dense.recurrent)
-    return (sizes, layers, dense.sources, starts, weights, values), zero_rows(dense.inputs + 1)
+    plan = sizes, layers, dense.sources, starts, weights, values, np.zeros((LANES, 2), np.int64)
+    return plan, zero_rows(dense.inputs + NODES + NARROW)
 
 
 @helper
 def _rows_for(nodes: int) -> int:
     return (nodes + LANES - 1) // LANES
+
+
+@helper
+def _weight_rows(layer: NDArray[np.int64]) -> int:
+    if layer[SIZE] <= NARROW:
+        return int(layer[SIZE] * (layer[END_ROW] - layer[FIRST_ROW]))
+    return int(_rows_for(layer[SIZE]) * (layer[END] - layer[FIRST]))
 
 
 @helper
@@ -93,110 +100,130 @@ def _lay_out(dense: DenseArrays, weight: NDArray[np.float32], out: NDArray[np.fl
 
 @helper
 def forward(plan: Any, work: Rows, action: Rows, running: Lanes) -> Lanes:
-    """One step of each running lane. Two lanes of one individual share each read of a weight."""
-    (inputs, outputs, value_rows, recurrent), layers, sources, starts, weights, block = plan
-    values, work[inputs] = as_rows(block), running
-    lane = 0
-    while lane < LANES:
-        if not work[inputs, lane]:
-            lane += 1
-            continue
-        twin = lane
-        if lane + 1 < LANES and work[inputs, lane + 1] and starts[lane + 1] == starts[lane]:
-            twin = lane + 1
-        a, b = lane * 2 * value_rows, twin * 2 * value_rows
+    """One step of the running lanes, a layer at a time, so that no lane waits for its own sums."""
+    (inputs, outputs, value_rows, recurrent), layers, sources, starts, block, own, pairs = plan
+    weights, values, span = as_rows(block), as_rows(own), 2 * value_rows  # the rows of a lane
+    work[inputs + RUNNING], work[inputs + POISON] = running, 0.0
+    count = _pair_up(work, inputs + RUNNING, starts, pairs)
+    for pair in range(count):
+        lane, twin = pairs[pair, 0], pairs[pair, 1]
         for node in range(inputs):
-            values[a, node], values[b, node] = work[node, lane], work[node, twin]
-        failed_a, failed_b = _layers(layers, sources, as_rows(weights), starts[lane], values, a, b)
-        last = layers[len(layers) - 1, VALUES]
-        for output in range(outputs):
-            action[output, lane] = np.nan if failed_a else values[a + last, output]
-            action[output, twin] = np.nan if failed_b else values[b + last, output]
-        if recurrent:
-            for row in range(value_rows):
-                values[a + value_rows + row] = values[a + row]
-                values[b + value_rows + row] = values[b + row]
-        lane = twin + 1
+            values[lane * span, node], values[twin * span, node] = (
+                work[node, lane],
+                work[node, twin],
+            )
+
+    at = row = 0
+    for layer in layers:
+        size, row, code = layer[SIZE], layer[VALUES], layer[ACTIVATION]
+        if size > NARROW:
+            for pair in range(count):
+                lane, twin = pairs[pair, 0], pairs[pair, 1]
+                start = starts[lane] + at
+                _add_up_wide(layer, sources, weights, start, values, lane * span, twin * span)
+            for pair in range(count):
+                for lane in range(pairs[pair, 0], pairs[pair, 1] + 1):
+                    if np.any(_activate(code, values, lane * span + row, _rows_for(size)) != 0.0):
+                        work[inputs + POISON, lane] = np.nan
+        else:  # its activation takes a row for each node, and not one for each lane
+            nodes = inputs + NODES
+            for pair in range(count):
+                lane, twin = pairs[pair, 0], pairs[pair, 1]
+                for node in range(size):
+                    work[nodes + node, lane], work[nodes + node, twin] = _add_up_narrow(
+                        layer, node, weights, starts[lane] + at, values, lane * span, twin * span
+                    )
+            work[inputs + POISON] += _activate(code, work, nodes, size)
+            for pair in range(count):
+                lane, twin = pairs[pair, 0], pairs[pair, 1]
+                for node in range(size):
+                    values[lane * span + row, node] = work[nodes + node, lane]
+                    values[twin * span + row, node] = work[nodes + node, twin]
+        at += _weight_rows(layer)
+
+    for pair in range(count):
+        for lane in range(pairs[pair, 0], pairs[pair, 1] + 1):
+            failed = work[inputs + POISON, lane] != 0.0
+            for output in range(outputs):
+                action[output, lane] = np.nan if failed else values[lane * span + row, output]
+            for now in range(lane * span, lane * span + value_rows * recurrent):
+                values[now + value_rows] = values[now]
     return action[0] != action[0]
 
 
 @helper
-def _layers(
-    layers: NDArray[np.int64],
-    sources: NDArray[np.int64],
-    weights: Rows,
-    at: int,
-    values: Rows,
-    a: int,
-    b: int,
-) -> tuple[Any, Any]:
-    """Computes the lanes whose values start at rows a and b. Returns whether each has failed."""
-    poison_a = poison_b = 0.0 * weights[at]
-    for index in range(len(layers)):
-        size, row = layers[index, SIZE], layers[index, VALUES]
-        if size <= NARROW:
-            first, end = layers[index, FIRST_ROW], layers[index, END_ROW]
-            at = _add_up_narrow(size, first, end, weights, at, values, a, b, row)
-        else:
-            first, end = layers[index, FIRST], layers[index, END]
-            at = _add_up_wide(size, sources, first, end, weights, at, values, a, b, row)
-        for part in range(row, row + _rows_for(size)):
-            total_a, total_b = values[a + part], values[b + part]
-            poison_a, poison_b = poison_a + 0.0 * total_a, poison_b + 0.0 * total_b
-            values[a + part] = activate(layers[index, ACTIVATION], total_a)
-            values[b + part] = activate(layers[index, ACTIVATION], total_b)
-    return np.any(poison_a != 0.0), np.any(poison_b != 0.0)
+def _pair_up(work: Rows, running: int, starts: NDArray[np.int64], pairs: NDArray[np.int64]) -> int:
+    """Lists the lanes that are set in the row `running`, and returns the length of the list.
+
+    Two lanes of one individual form a pair, and share each read of a weight. Any other lane is its
+    own twin.
+    """
+    count = lane = 0
+    while lane < LANES:
+        twin = lane
+        if work[running, lane]:
+            if lane + 1 < LANES and work[running, lane + 1] and starts[lane + 1] == starts[lane]:
+                twin = lane + 1
+            pairs[count, 0], pairs[count, 1] = lane, twin
+            count += 1
+        lane = twin + 1
+    return count
+
+
+@helper
+def _activate(code: int, rows: Rows, first: int, count: int) -> Lanes:
+    """Applies an activation in place. Returns NaN where a row was not finite, and else 0."""
+    poison = 0.0
+    for row in range(first, first + count):
+        total = rows[row]
+        poison += nan_unless_finite(total)
+        rows[row] = np.tanh(total) if code == TANH else activate(code, total)
+    return poison
 
 
 @helper
 def _add_up_narrow(
-    size: int, first: int, end: int, weights: Rows, at: int, values: Rows, a: int, b: int, row: int
-) -> int:
-    """Puts each node's weighted sum into `row`. Returns where the next layer's weights start."""
-    values[a + row] = values[b + row] = 0.0
-    for node in range(size):
-        sum_a = sum_b = 0.0
-        for source_row in range(first, end):
-            sum_a += weights[at] * values[a + source_row]
-            sum_b += weights[at] * values[b + source_row]
-            at += 1
-        values[a + row, node], values[b + row, node] = add_lanes(sum_a), add_lanes(sum_b)
-    return at
+    layer: NDArray[np.int64], node: int, weights: Rows, at: int, values: Rows, a: int, b: int
+) -> tuple[Any, Any]:
+    """One node's weighted sum, for the two lanes whose values start at rows a and b."""
+    at += node * (layer[END_ROW] - layer[FIRST_ROW])
+    sum_a = sum_b = 0.0
+    for row in range(layer[FIRST_ROW], layer[END_ROW]):
+        sum_a += weights[at] * values[a + row]
+        sum_b += weights[at] * values[b + row]
+        at += 1
+    return add_lanes(sum_a), add_lanes(sum_b)
 
 
 @helper
 def _add_up_wide(
-    size: int,
+    layer: NDArray[np.int64],
     sources: NDArray[np.int64],
-    first: int,
-    end: int,
     weights: Rows,
     at: int,
     values: Rows,
     a: int,
     b: int,
-    row: int,
-) -> int:
-    """As `_add_up_narrow`. Two sums go on at once, since each must wait for its last term."""
-    own, count, end_row = (
-        range(np.uint64(first), np.uint64(end)),
-        end - first,
-        row + _rows_for(size),
-    )
-    while row < end_row:
+) -> None:
+    """Puts a layer's sums into its rows. Several go on at once, since each waits for its last."""
+    own, count = range(np.uint64(layer[FIRST]), np.uint64(layer[END])), layer[END] - layer[FIRST]
+    row, end_row = layer[VALUES], layer[VALUES] + _rows_for(layer[SIZE])
+    while row + 1 < end_row:
+        one = one_next = other = other_next = 0.0
+        for source in own:
+            x = values[a, sources[source]]
+            one, one_next = one + weights[at] * x, one_next + weights[at + count] * x
+            if a != b:
+                y = values[b, sources[source]]
+                other, other_next = other + weights[at] * y, other_next + weights[at + count] * y
+            at += 1
+        values[b + row], values[b + row + 1] = other, other_next
+        values[a + row], values[a + row + 1] = one, one_next  # last, since b may be a
+        at, row = at + count, row + 2
+    if row < end_row:
         one = other = 0.0
-        if a == b and row + 1 < end_row:  # a lane without a twin takes two rows instead
-            for source in own:
-                x = values[a, sources[source]]
-                one, other = one + weights[at] * x, other + weights[at + count] * x
-                at += 1
-            values[a + row], values[a + row + 1] = one, other
-            at, row = at + count, row + 2
-        else:
-            for source in own:
-                one += weights[at] * values[a, sources[source]]
-                other += weights[at] * values[b, sources[source]]
-                at += 1
-            values[a + row], values[b + row] = one, other
-            row += 1
-    return at
+        for source in own:
+            one += weights[at] * values[a, sources[source]]
+            other += weights[at] * values[b, sources[source]]
+            at += 1
+        values[a + row], values[b + row] = one, other

@@ -89,18 +89,16 @@ def pack(
     weight_row = np.zeros((computed, 2 * nodes), np.int32)  # [target, source row]; 0 is no link
     used = np.zeros(computed, np.int32)
     links, recurrent = 0, False
-    for member in members:
+    for lane, member in enumerate(members):
+        if lane and member == members[lane - 1]:  # a further episode of the same network
+            continue
         for node in range(networks.outputs + networks.hidden[member]):
             used[node] |= 1 << networks.activation[member, node]
         for link in range(networks.links[member]):
-            delayed = networks.delayed[member, link]
-            cell = (
-                networks.target[member, link] - first,
-                networks.source[member, link] + nodes * delayed,
-            )
+            cell = _cell(networks, member, link, nodes)
             links += 1 - weight_row[cell]
             weight_row[cell] = 1
-            recurrent |= delayed
+            recurrent |= networks.delayed[member, link]
 
     plan = np.empty(FIRST_NODE + 3 * computed + links, np.int32)
     plan[INPUTS], plan[OUTPUTS] = networks.inputs, networks.outputs
@@ -118,15 +116,23 @@ def pack(
         at, row = at + 3 + count, row + count
 
     work = zero_rows(row)
+    rows = as_rows(work)
     for lane, member in enumerate(members):
-        work[networks.inputs, lane] = 1.0
+        rows[networks.inputs, lane] = 1.0
         for node in range(networks.outputs + networks.hidden[member]):
-            work[CODES * nodes + first + node, lane] = networks.activation[member, node]
+            rows[CODES * nodes + first + node, lane] = networks.activation[member, node]
         for link in range(networks.links[member]):
-            source = networks.source[member, link] + nodes * networks.delayed[member, link]
-            row = weight_row[networks.target[member, link] - first, source]
-            work[row, lane] = networks.weight[member, link]
+            row = weight_row[_cell(networks, member, link, nodes)]
+            rows[row, lane] = networks.weight[member, link]
     return plan, work
+
+
+@helper
+def _cell(networks: NetworkArrays, member: int, link: int, nodes: int) -> tuple[Any, Any]:
+    """A link's target among the computed nodes, and its source row. Unsigned indices are faster."""
+    target = networks.target[member, link] - networks.inputs - 1
+    source = networks.source[member, link] + nodes * networks.delayed[member, link]
+    return np.uint64(target), np.uint64(source)
 
 
 @helper
@@ -151,6 +157,12 @@ def activate(code: int, x: Lanes) -> Lanes:
 
 
 @helper
+def nan_unless_finite(x: Lanes) -> Lanes:
+    """0 for a finite x. It subtracts, since the units that multiply are the busy ones."""
+    return x - x
+
+
+@helper
 def forward(
     plan: NDArray[np.int32], work: Rows, action: Rows, running: Lanes, formulas: Any = None
 ) -> Lanes:
@@ -160,16 +172,22 @@ def forward(
     NaN, whether or not the node leads to an output. Without `formulas`, their code is not compiled.
     """
     inputs, nodes = plan[INPUTS], plan[NODES]
-    poison = 0.0 * work[0]
+    poison = nan_unless_finite(work[0])
     for node in range(1, inputs):
-        poison += 0.0 * work[node]
+        poison += nan_unless_finite(work[node])
     at, weights = np.int64(FIRST_NODE), WEIGHTS * nodes
-    for _ in range(nodes - inputs - 1):
-        node, used, count = plan[at], plan[at + 1], plan[at + 2]
-        total = 0.0 * work[inputs]
-        for link in range(count):
-            total += work[weights + link] * work[plan[np.uint64(at + 3 + link)]]
-        at, weights = at + 3 + count, weights + count
+    node, value = inputs, work[inputs]
+    while at < len(plan):
+        latest, node, used = node, plan[np.uint64(at)], plan[np.uint64(at + 1)]
+        at, end, total = at + 3, at + 3 + plan[np.uint64(at + 2)], 0.0
+        while at < end - 1:
+            total += work[weights] * work[plan[np.uint64(at)]]
+            at, weights = at + 1, weights + 1
+        if at < end:
+            # Often the node just computed, whose value would take long to come back from memory.
+            source = plan[np.uint64(at)]
+            total += work[weights] * (value if source == latest else work[source])
+            at, weights = at + 1, weights + 1
         if used == 1 << TANH:
             value = np.tanh(total)
         else:
@@ -182,11 +200,11 @@ def forward(
                         if code >= FIRST_FORMULA:
                             program, values = formulas
                             result = follow(program, code - FIRST_FORMULA, values, total)
-                            poison += np.where(chosen, 0.0 * result, 0.0)
+                            poison += np.where(chosen, nan_unless_finite(result), 0.0)
                     value = np.where(chosen, result, value)
                 code += 1
         work[node] = value
-        poison += 0.0 * total
+        poison += nan_unless_finite(total)
     for output in range(plan[OUTPUTS]):
         action[output] = work[inputs + 1 + output] + poison
     if plan[RECURRENT]:
