@@ -57,9 +57,9 @@ class CompiledTask(Environment):
         self._records_observations = True
 
     def limited_to(self, steps: int) -> Self:
-        self.program()
-        shortened = copy.copy(self)
-        shortened._step_limit = steps
+        shortened = copy.copy(self)  # a subclass's `__reduce__` may keep only the settings
+        shortened._ready, shortened._step_limit = (self.program(), Snapshot(shortened)), steps
+        shortened._records_observations = self._records_observations
         return shortened
 
     def play(self, networks: Phenotypes, keys: Array, workers: Workers) -> Array:
