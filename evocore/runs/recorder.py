@@ -24,6 +24,7 @@ from evocore.storage import files
 from evocore.usercode.version import Version, differences
 
 PAUSE_FACTOR = 50  # the pause between checkpoints is at least this many times the last one's cost
+ROWS_AT_ONCE = 32  # of metrics. Formatting them one by one takes three times as long
 
 
 class Recorder:
@@ -49,7 +50,8 @@ class Recorder:
         )
         self._metrics = run.path / "metrics.csv"
         self._columns: list[str] = []
-        self._rows: list[Iterable[Any]] = []  # those not yet written
+        self._rows: list[Iterable[Any]] = []  # those not yet formatted
+        self._text = bytearray()  # and those not yet written
         self._restored: checkpoint.Checkpoint | None = None
         self._replaced_code: dict[str, Version] | None = None
         self._has_progress = self._has_saved = False
@@ -81,6 +83,8 @@ class Recorder:
             odd = ", ".join(sorted(set(row) ^ set(self._columns))) or "their order"
             raise EvocoreError(f"A component's record() changed its columns during the run: {odd}.")
         self._rows.append(["" if value is math.nan else value for value in row.values()])
+        if len(self._rows) >= ROWS_AT_ONCE:
+            self._format_rows()
         self._has_progress = True
         if urgent or time.perf_counter() >= self._due or self.unsaved_arguments():
             self.save()
@@ -137,7 +141,7 @@ class Recorder:
 
     def close(self) -> None:
         """After a failure, the rows since the last checkpoint show what led to it."""
-        if self._rows and not self.unsaved_arguments():
+        if (self._rows or self._text) and not self.unsaved_arguments():
             with contextlib.suppress(EvocoreError):
                 self._write_metrics()
 
@@ -193,15 +197,20 @@ class Recorder:
             run.note_code(self._notes.code or {}, self._replaced_code)
         self._has_saved = True
 
+    def _format_rows(self) -> None:
+        self._text += _csv(self._rows)
+        self._rows.clear()
+
     def _write_metrics(self) -> None:
+        self._format_rows()
         if not self._has_saved:
             self._take_over()
         with files.writing(self._metrics), self._metrics.open("ab") as file:
             file.truncate(self._notes.metrics_bytes)  # rows past the last checkpoint, before a kill
-            written = file.write(_csv(self._rows))
+            written = file.write(self._text)
             file.flush()
             os.fsync(file.fileno())
-        self._notes.metrics_bytes, self._rows = self._notes.metrics_bytes + written, []
+        self._notes.metrics_bytes, self._text = self._notes.metrics_bytes + written, bytearray()
 
     def _write_tables(self) -> None:
         taken = {"metrics.csv"}
