@@ -199,3 +199,14 @@ def test_a_champion_that_does_not_fit_is_refused():
         evocore.start("env=cartpole", "start_from=start.json")
     with pytest.raises(evocore.UsageError, match="another shape"):
         evocore.start("algo=de", "env=xor", "start_from=start.json")
+
+
+def test_joining_what_was_split_copies_no_genomes_unless_they_have_changed():
+    evolution = evocore.start("algo=de", "env=xor", population=6)
+    evolution.ask()
+    whole = evolution.candidates
+    front, back = whole.split(2)
+    assert front.join(back).genomes is whole.genomes
+    assert (back.join(front).genomes == np.roll(whole.genomes, -2, 0)).all()
+    back.genomes = np.zeros_like(back.genomes)
+    assert not front.join(back).genomes[2:].any()

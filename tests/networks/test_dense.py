@@ -30,6 +30,11 @@ SHAPES = [
             Matrix(INPUTS, 1),
         ),
     ),
+    Shape(
+        4,
+        ((7, "sigmoid"), (70, "tanh"), (3, "tanh")),
+        (Matrix(INPUTS, 0), Matrix(0, 0, True), Matrix(0, 1), Matrix(1, 2), Matrix(0, 2)),
+    ),
 ]
 
 

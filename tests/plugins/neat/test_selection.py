@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evocore_neat.ranking import largest_remainder, pareto_order, tied_ranks
+from evocore_neat.ranking import largest_remainder, leaders, pareto_order, tied_ranks
 from evocore_neat.selection import Pool
 from support import evolve, external, population_of
 
@@ -24,6 +24,11 @@ def drive(evolution, generations, fitness=None):
 @given(st.lists(SMALL, min_size=1))
 def test_ranks_agree_with_scipy(scores):
     assert tied_ranks(np.array(scores)).tolist() == stats.rankdata(-np.array(scores)).tolist()
+
+
+def test_leaders_come_group_after_group_in_the_given_order():
+    order, group = np.array([5, 2, 0, 4, 1, 3]), np.array([2, 0, 2, 0, 1, 2])
+    assert leaders(order, group, np.array([2, 0, 2])).tolist() == [1, 3, 5, 2]
 
 
 def test_largest_remainder():
