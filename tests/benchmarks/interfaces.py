@@ -146,6 +146,9 @@ def main(words):
                 [cpu_seconds(work) for work in interfaces(n, Path(folder, str(n)))]
                 for n in (size, 10 * size)
             )
+            if name in RUNS:
+                tables = Path(folder, str(size)).rglob("metrics.csv")
+                assert len({table.read_bytes() for table in tables}) == 1  # it is the same job
         cells = [f"{a:.2f} → {b:.2f}" for a, b in zip(small, large, strict=True)] + [""]
         print(f"| {name} | {what} | {size:,} | {' | '.join(cells[:3])} |", flush=True)
 
