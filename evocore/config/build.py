@@ -90,7 +90,7 @@ def _roles(
         values = dict(config[role])
         name = values.pop("name")
         kind: Any = type(given[role]) if role in given else registry.get(role, name)
-        if trusted and hasattr(kind, "class_for"):  # its settings depend on code that it names
+        if trusted:  # it may import code that a setting names
             kind = kind.class_for(values)
         yield role, kind, values
 

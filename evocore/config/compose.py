@@ -21,7 +21,7 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evocore.config.hydra_state import initialised
+from evocore.config.hydra_state import initialised, known_defaults
 from evocore.config.overrides import DELETE, assign, key_of, look_up, typed
 from evocore.errors import UsageError, suggest
 from evocore.experiment import BUDGETS, ROLES, RunSettings
@@ -114,7 +114,7 @@ class Composer:
             known["label"] = label.replace("${", r"\${")
         for role in ROLES:
             if offers := self.registry.offers[role].get(look_up(config, f"{role}.name")):
-                known[role] = defaults_of(offers[0].value) | config[role]
+                known[role] = known_defaults(offers[0].value) | config[role]
         try:
             root = OmegaConf.create(known, flags={"allow_objects": True})
             found = root["_text"]

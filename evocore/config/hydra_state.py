@@ -17,6 +17,7 @@ from hydra.version import VersionBase
 
 from evocore.experiment import ROLES, RunSettings
 from evocore.registry import Registry
+from evocore.roles import Component
 from evocore.settings import defaults_of
 
 # Where the defaults of Hydra's plugins do not suit a run: higher fitness is better, a search
@@ -55,6 +56,12 @@ def initialised(registry: Registry, folder: Path, *, complete: bool) -> Iterator
         yield GlobalHydra.instance().hydra
 
 
+def known_defaults(kind: type[Component]) -> dict[str, Any]:
+    """A component's defaults, or none if `class_for` may choose a class that has others."""
+    chooser = next(base for base in kind.__mro__ if "class_for" in vars(base))
+    return defaults_of(kind) if chooser is Component else {}
+
+
 def _restore(singleton: Any, attributes: dict[str, Any]) -> None:
     vars(singleton.instance()).update(attributes)  # a launcher may have replaced the instance
 
@@ -68,7 +75,7 @@ def _store_components(store: ConfigStore, registry: Registry, complete: bool) ->
     store.store("run_settings", defaults_of(RunSettings) if complete else {})
     for role in ROLES:
         for name, offers in registry.offers[role].items():
-            node = {"name": name} | (defaults_of(offers[0].value) if complete else {})
+            node = {"name": name} | (known_defaults(offers[0].value) if complete else {})
             store.store(name, node, "task" if role == "env" else role, package=role)
             if role == "env" and name not in registry.files["env"]:
                 store.store(name, node, "env", package="env")

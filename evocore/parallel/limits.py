@@ -61,21 +61,28 @@ class _Overrun(BaseException):
 @contextlib.contextmanager
 def time_limit(timeout: float) -> Iterator[None]:
     """Limits work in this process, where signals allow. A worker that they cannot reach ends."""
-    with contextlib.ExitStack() as stack:
-        rang = []
+    rang = []
 
-        def ring(*_: object) -> None:
-            rang.append(True)
-            raise _Overrun
+    def ring(*_: object) -> None:
+        rang.append(True)
+        raise _Overrun
 
-        if may_exit.is_set():
-            faulthandler.dump_traceback_later(timeout + NATIVE_SECONDS, exit=True)
-            stack.callback(faulthandler.cancel_dump_traceback_later)
-        if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, ring))
-            timer = signal.setitimer(signal.ITIMER_REAL, timeout, 1.0)  # again, if it is caught
-            stack.callback(signal.setitimer, signal.ITIMER_REAL, *timer)
-        with contextlib.suppress(_Overrun):
-            yield
+    can_exit = may_exit.is_set()
+    if can_exit:
+        faulthandler.dump_traceback_later(timeout + NATIVE_SECONDS, exit=True)
+    can_ring = sys.platform != "win32" and threading.current_thread() is threading.main_thread()
+    if can_ring:
+        handler = signal.signal(signal.SIGALRM, ring)
+        timer = signal.setitimer(signal.ITIMER_REAL, timeout, 1.0)  # again, if it is caught
+    try:
+        yield
+    except _Overrun:
+        pass
+    finally:
+        if can_ring:
+            signal.setitimer(signal.ITIMER_REAL, *timer)
+            signal.signal(signal.SIGALRM, handler)
+        if can_exit:
+            faulthandler.cancel_dump_traceback_later()
     if rang:
         raise hung(timeout)

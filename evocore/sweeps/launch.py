@@ -77,13 +77,13 @@ def _note_failures(sweep: Sweep, tried: list[str], errors: dict[str, str]) -> No
         sweep.save()
 
 
-def is_local(request: Request) -> bool:
+def is_local(request: Request, sweepers_keys: tuple[str, ...] = ("hydra.sweeper.params",)) -> bool:
     """Whether a sweep asks for nothing but processes on this machine."""
     settings = request.composer.hydra_settings({})
     if settings["job"]["chdir"]:
         raise UsageError("hydra.job.chdir: a sweep's jobs share its paths, so they stay in place.")
     keys = {key_of(word) for word in request.source.hydra}
-    further = [k for k in keys - LOCAL_KEYS if not k.startswith("hydra.sweeper.params")]
+    further = [k for k in keys - LOCAL_KEYS if not k.startswith(sweepers_keys)]
     is_joblib = settings["runtime"]["choices"]["hydra/launcher"] == "joblib"
     return is_joblib and not (further or settings["callbacks"] or settings["job"]["env_set"])
 
@@ -100,13 +100,18 @@ def divide(request: Request, wanted: list[int | None]) -> tuple[int, int]:
     return count, max(min(cores, available_cores()) // count, 1)
 
 
+def pickled_for_processes(task: Callable[..., Any], request: Request) -> PickledTask:
+    """`task`, which holds the components that `request` was given."""
+    try:
+        return PickledTask.of(task, list(request.given.values()))
+    except Exception as error:  # each library refuses in its own way
+        raise UsageError(f"The task cannot go to the sweep's processes: {error}.") from None
+
+
 def _run_locally(
     request: Request, jobs: Jobs, count: int, signals: Signals, progress: Callable[..., None]
 ) -> dict[str, str]:
-    try:
-        pickled = PickledTask.of(JobRunner(request), list(request.given.values()))
-    except Exception as error:  # each library refuses in its own way
-        raise UsageError(f"The task cannot go to the sweep's processes: {error}.") from None
+    pickled = pickled_for_processes(JobRunner(request), request)
     ended: queue.SimpleQueue[futures.Future[Any]] = queue.SimpleQueue()
     errors: dict[str, str] = {}
     with contextlib.closing(Processes(count)) as processes, signals:

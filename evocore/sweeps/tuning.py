@@ -1,7 +1,9 @@
 """Tuning with one of Hydra's sweepers, such as Optuna's. Each trial is a run."""
 
+import contextlib
 import logging
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from evocore.runs.runner import run_new
 from evocore.storage.locks import locked
 from evocore.sweeps.folder import FORMAT, Index, Job, Sweep
 from evocore.sweeps.launch import Show, repeating
+from evocore.sweeps.local_trials import USE_LAUNCHER, are_local, local_trials
 
 
 @attrs.frozen
@@ -30,10 +33,14 @@ class Trial:
 
     def __call__(self, config: Any) -> float:
         job = HydraConfig.get()
-        chosen = Overrides(job.overrides.task).single()
+        return self.run(job.overrides.task, Path(job.runtime.output_dir))
+
+    def run(self, overrides: Sequence[str], folder: Path) -> float:
+        """Runs the trial that has these overrides."""
+        chosen = Overrides(overrides).single()
         request = self.request.having(self.request.values | chosen)
         experiment = request.experiment()
-        experiment.settings.out = job.runtime.output_dir
+        experiment.settings.out = str(folder)
         fitness = run_new(experiment, request, ()).summary["champion_fitness"]
         return self.worst if fitness is None else float(fitness)
 
@@ -86,11 +93,15 @@ def tune(
         ended = len(list(sweep.path.glob("*/summary.json")))
         show(ended, 0, max(settings["sweeper"].get("n_trials", 0), ended, 1))
 
+    launching: contextlib.AbstractContextManager[Any] = contextlib.nullcontext(trial)
+    if are_local(request):
+        launching = local_trials(trial.request, trial.run, sweep.path.resolve())
+        arguments.append(USE_LAUNCHER)
     with locked(sweep.path), request.composer.hydra() as (main, name, own):
         sweep.save()
         try:
-            with repeating(count, 1.0):
-                main.multirun(name, trial, [*own, *arguments], False)
+            with repeating(count, 1.0), launching as task_function:
+                main.multirun(name, task_function, [*own, *arguments], False)
         finally:
             _list_trials(sweep, searched)
 

@@ -1,5 +1,6 @@
 """Hydra as its users know it."""
 
+import concurrent.futures as futures
 import re
 import shlex
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import yaml
 
 import evocore
+from evocore.sweeps.tuning import Trial
 from support_runs import ROOT, SMALL, results, write
 
 QUICK = (*SMALL, "generations=2")
@@ -62,6 +64,41 @@ def test_a_search_space_in_a_file_from_python_repeats_and_can_minimise(cli):
         algo=["de", "neat"],
     )
     assert all(run.finished for run in trials)
+
+
+def test_a_trial_that_fails_ends_the_search_unless_failures_are_allowed(cli, monkeypatch):
+    class OneProcess(futures.ThreadPoolExecutor):
+        def submit(self, pickled, arguments, timeout):
+            return super().submit(pickled.open(), *arguments)
+
+        close = futures.ThreadPoolExecutor.shutdown
+
+    def run(trial, overrides, folder, run=Trial.run):
+        if folder.name == "1":
+            raise futures.BrokenExecutor
+        return run(trial, overrides, folder)
+
+    monkeypatch.setattr("evocore.sweeps.local_trials.Processes", lambda _: OneProcess(1))
+    monkeypatch.setattr(Trial, "run", run)
+    search = f"{TUNE} 'variation.f=interval(0.1,1)'"
+    assert re.search(r"trial .*variation.f=.* Its process died", cli(search, *QUICK, status=1).err)
+    cli(search.replace("out=t", "out=u"), "hydra.sweeper.max_failure_rate=0.5", *QUICK)
+    assert [trial.path.name for trial in evocore.Sweep("u")] == ["0", "2", "3"]
+
+
+def test_a_setting_of_hydras_leaves_a_simulation_its_own_length(cli):
+    write(
+        "still.py",
+        """
+        import evocore
+
+        reset = lambda state, settings, rng: (0.0,)
+        step = lambda state, action, settings, rng: ((0.0,), 1.0, False)
+        task = evocore.Simulation(reset, step, action=evocore.spaces.Box.unit(1), max_steps=7)
+        """,
+    )
+    line = "env=simulation env.file=still.py env.numpy=true hydra.launcher.n_jobs=1 --cfg"
+    assert shown(cli, line)["env"]["max_steps"] == 7
 
 
 def test_glob_sweeps_over_the_matching_options(cli):
