@@ -1,4 +1,4 @@
-"""The methods that `algo=controller` is compared with. Each has one setting for all tasks."""
+"""The methods that `algo=controller` is compared with."""
 
 from typing import Any
 
@@ -6,7 +6,17 @@ import gymnasium
 import numpy as np
 from control_trial import Act, Trial
 
+# pycma gets help that the controller does not: a σ for the task, and the pay for each step alive
+# taken out of its training score.
 CMA_SIGMA = 0.1
+CMA_SIGMAS = {
+    "Pendulum-v1": 0.3,
+    "InvertedDoublePendulum-v5": 0.5,
+    "Swimmer-v5": 1.0,
+    "Hopper-v5": 0.03,
+    "Walker2d-v5": 0.03,
+}
+SURVIVAL_PAY = {"Hopper-v5": 1.0, "Walker2d-v5": 1.0, "Ant-v5": 1.0, "Humanoid-v5": 5.0}
 
 
 def ppo(trial: Trial) -> None:
@@ -22,11 +32,28 @@ def ppo(trial: Trial) -> None:
     model = PPO("MlpPolicy", env, seed=trial.seed, device="cpu")
     model.set_logger(Logger(None, []))
 
-    def act(observation: Any) -> Any:
-        return model.predict(env.normalize_obs(observation), deterministic=True)[0]
+    def policy() -> Act:
+        """`model.predict(deterministic=True)` in numpy, which makes the checks much quicker."""
+        layers = *model.policy.mlp_extractor.policy_net[::2], model.policy.action_net
+        *hidden, (weights, bias) = ([p.detach().numpy() for p in x.parameters()] for x in layers)
+        actions = env.action_space
+
+        def act(observation: Any) -> Any:
+            values = env.normalize_obs(observation)
+            for matrix, offset in hidden:
+                values = np.tanh(matrix @ values + offset)
+            outputs = weights @ values + bias
+            if isinstance(actions, gymnasium.spaces.Discrete):
+                return int(outputs.argmax())
+            return outputs.clip(actions.low, actions.high)
+
+        probe = env.observation_space.sample()
+        expected = model.predict(env.normalize_obs(probe), deterministic=True)[0]
+        np.testing.assert_allclose(act(probe), expected, atol=1e-3)
+        return act
 
     trial.start_clock()
-    while not trial.is_over(model.num_timesteps, lambda: act):
+    while not trial.is_over(model.num_timesteps, policy):
         model.learn(model.n_steps, reset_num_timesteps=False)
 
 
@@ -41,6 +68,7 @@ def pycma(trial: Trial) -> None:
     actions, inputs = env.action_space, env.observation_space.shape[0]
     discrete = isinstance(actions, gymnasium.spaces.Discrete)
     outputs = int(actions.n) if discrete else actions.shape[0]
+    sigma, pay = CMA_SIGMAS.get(trial.task, CMA_SIGMA), SURVIVAL_PAY.get(trial.task, 0.0)
     count, sums, squares = 0, np.zeros(inputs), np.zeros(inputs)
     centre, deviation = np.zeros(inputs), np.ones(inputs)
 
@@ -60,13 +88,13 @@ def pycma(trial: Trial) -> None:
         while not ended:
             seen.append(observation)
             observation, reward, terminated, truncated, _ = env.step(act(observation))
-            total, ended = total + float(reward), terminated or truncated
+            total, ended = total + float(reward) - pay, terminated or truncated
         return total
 
     def strategy(**options: Any) -> Any:
         start = np.zeros(outputs * (inputs + 1))
         options |= {"seed": trial.seed + count + 1, "verbose": -9}
-        return cma.CMAEvolutionStrategy(start, CMA_SIGMA, options)
+        return cma.CMAEvolutionStrategy(start, sigma, options)
 
     env.reset(seed=trial.seed)
     trial.start_clock()
