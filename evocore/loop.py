@@ -98,6 +98,7 @@ class Evolution:
             self.records = self._nobody
         self.records = with_new_records(self.records, batch, solving)
         done.approximate = outcome.approximate
+        done.shortened |= outcome.approximate
         for _, component in parts.components():
             done.outdated |= bool(component.update_state(batch))
         row = count_generation(parts, done, batch, solving, outcome.steps)

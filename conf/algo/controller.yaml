@@ -1,5 +1,5 @@
 # @package _global_
-# For control tasks: CMA-ES on a small policy, with short episodes first and restarts.
+# For control tasks: an evolution strategy on a small policy, with short episodes first and restarts.
 defaults:
   - override /genome: controller
   - override /variation: controller

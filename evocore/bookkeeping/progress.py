@@ -20,6 +20,7 @@ class Progress:
     stale: bool = False  # whether the kept rows are being evaluated again
     outdated: bool = False  # whether earlier fitness has stopped holding since the latest `tell`
     approximate: bool = False  # whether the records' fitness is not the task's own
+    shortened: bool = False  # whether that has been so in any generation
     failed: int | None = None  # evaluations. Format 1 did not count them
     tested_at: int = 0  # the generation of the latest test
     test_steps: int = 0  # in all

@@ -22,9 +22,7 @@ def pick_champion(evolution: Evolution, workers: Workers) -> tuple[Policy, dict[
     if not parts.task.comparable:
         return _play_off(evolution, workers)
     incumbents = parts.variation.incumbents()
-    # One for every 200 episodes of the run, so that this adds about 5% to a slow task.
-    played = done.evaluations * parts.settings.episodes
-    episodes = min(max(played // 200, 4), 100) if parts.task.noisy else 1
+    episodes = _episodes(evolution, incumbents) if parts.task.noisy else 1
     keys = evolution.keys(Stream.SCORE_CHAMPION, 1, episodes)
     if parts.task.noisy or done.outdated or done.approximate or incumbents is not None:
         genomes = _finalists(evolution, incumbents)
@@ -47,6 +45,16 @@ def pick_champion(evolution: Evolution, workers: Workers) -> tuple[Policy, dict[
         "champion_episodes": episodes if parts.task.noisy else 0,
     }
     return policy, figures | parts.env.review(policy.network, keys, workers)
+
+
+def _episodes(evolution: Evolution, incumbents: Array | None) -> int:
+    """For each finalist: so many that they add about 5% to a slow task, from 4 to 100."""
+    parts, done = evolution.experiment, evolution.progress
+    count = done.evaluations * parts.settings.episodes // 200
+    if incumbents is not None and parts.task.max_steps:
+        # A strategy's mean often lasts far longer than the samples that led to it.
+        count = done.env_steps // parts.task.max_steps // 100
+    return min(max(count, 4), 100)
 
 
 def _confirmed(evolution: Evolution, networks: Phenotypes, workers: Workers) -> Array:
@@ -110,7 +118,11 @@ def _field(evolution: Evolution) -> Array:
 
 def _finalists(evolution: Evolution, incumbents: Array | None) -> Array:
     """The genomes of the records, of the fittest survivors, and of the method's own guesses."""
-    survivors, records = evolution.population, evolution.records
+    parts, survivors, records = evolution.experiment, evolution.population, evolution.records
+    if incumbents is not None and parts.task.noisy and parts.archive.score_is_fitness:
+        # Samples are the mean plus noise. One that beat it in a few episodes would be lucky.
+        firsts = np.unique(incumbents, axis=0, return_index=True)[1]
+        return incumbents.take(np.sort(firsts), 0)
     fittest = np.argsort(-survivors.fitness, kind="stable")[:RECORDS]
     others = survivors.take(fittest[~np.isin(survivors.ids[fittest], records.ids)])
     genomes = records.join(others).genomes

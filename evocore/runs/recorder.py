@@ -131,6 +131,8 @@ class Recorder:
             **figures,
             **machine,
         }
+        if done.shortened:
+            summary["shortened"] = True
         if earlier:
             summary["earlier_machines"] = earlier
         files.write_json(folder / "summary.json", summary)

@@ -1,4 +1,4 @@
-"""`algo=controller`: CMA-ES arranged to find a good policy in few steps of a control task."""
+"""`algo=controller`: an evolution strategy arranged to find a good control policy in few steps."""
 
 from evocore import Genome, Selection, Variation, hookimpl
 from evocore_controller.genome import ControllerGenome

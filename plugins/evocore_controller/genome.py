@@ -20,9 +20,9 @@ from evocore import (
 from evocore_fixed import FixedGenome
 from evocore_fixed.normaliser import Normaliser
 
-FEW_INPUTS, HIDDEN = 6, 8  # a linear function of so few inputs can do too little
+FEW_INPUTS, HIDDEN = 6, 12  # a linear function of so few inputs can do too little
 OUTPUT_GAIN = 2.0  # hidden nodes vary less than normalised inputs, so their weights step further
-BIAS_GAIN = 0.15  # a large constant output tends to freeze a body in one pose
+BIAS_GAIN = 0.5  # a large constant output tends to freeze a body in one pose
 
 
 @attrs.define
@@ -30,7 +30,7 @@ class ControllerGenome(Genome):
     """The weights, on raw inputs, of a linear policy or of one with a layer of tanh nodes."""
 
     hidden: int | None = setting(
-        None, "Hidden nodes. Default: 8 for up to 6 inputs, and else none", 0, MAX_HIDDEN
+        None, "Hidden nodes. Default: 12 for up to 6 inputs, and else none", 0, MAX_HIDDEN
     )
     _fixed: FixedGenome = derived()
     _inputs: int = derived()
@@ -92,11 +92,14 @@ class ControllerGenome(Genome):
         return genomes
 
     def carry_over(self, genome: Floats, before: Normaliser, after: Normaliser) -> Floats:
-        """The genome whose weights on normalised inputs stay the same as the normaliser changes."""
+        """The genome that keeps its weights on normalised inputs as the normaliser changes.
+
+        No raw weight grows, though: a policy that steadies its inputs would then overreact to them.
+        """
         carried = genome[None].copy()
         weights, _, bias = self._parts(carried)
         bias += (weights * before.mean).sum(2)
-        weights *= before.deviation
+        weights *= np.minimum(before.deviation, after.deviation)
         after.fold_into(weights, bias)
         result: Floats = carried[0]
         return result

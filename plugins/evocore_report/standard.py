@@ -33,15 +33,15 @@ def fitness(section: Section) -> None:
     """The best and the mean fitness over time."""
     caption = "Each generation's best fitness."
     if any(record.summary.get("champion_episodes") for record in section.records):
-        caption += (
-            " On this noisy task that is also its luckiest, and a method may shorten its episodes,"
-            " so do not rank methods by it."
-        )
-    section.curves("best_fitness", "best_fitness", "Best fitness", caption)
+        caption += " On this noisy task that is also its luckiest, so do not rank methods by it."
+    note = ""
+    if any(record.summary.get("shortened") for record in section.records):
+        note = " Some runs played shortened episodes, so the curves do not compare."
+    section.curves("best_fitness", "best_fitness", "Best fitness", caption + note)
     caption = "Each generation's mean fitness."
     if any("failed" in r.metrics and r.metrics["failed"].any() for r in section.records):
         caption += " It leaves out the evaluations that failed, which Other metrics counts."
-    section.curves("mean_fitness", "mean_fitness", "Mean fitness", caption)
+    section.curves("mean_fitness", "mean_fitness", "Mean fitness", caption + note)
 
 
 def success(section: Section) -> None:
@@ -154,6 +154,8 @@ def other_metrics(section: Section) -> None:
         values = pd.concat([r.metrics[column] for r in having.records if column in r.metrics])
         if column not in section.plotted and values.nunique() > 1:
             having.curves(column, column, _title(column))
+    if any(record.summary.get("shortened") for record in section.records):  # they do not compare
+        columns = [column for column in columns if column not in ("best_fitness", "mean_fitness")]
     # A column with a dot is a scheduled setting, and no result.
     final = {_title(column): f"final_{column}" for column in columns if "." not in column}
     section.table("final", section.summary(final), "The last generation.")

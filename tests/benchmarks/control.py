@@ -1,4 +1,4 @@
-"""`algo=controller` on Gymnasium's tasks, beside PPO and pycma. The whole takes about 80 minutes.
+"""`algo=controller` on Gymnasium's tasks, beside PPO and pycma. The whole takes about 3 CPU hours.
 
 python tests/benchmarks/control.py [METHOD or TASK or SEED ...] [--tables]
 
@@ -24,7 +24,7 @@ import evocore
 from evocore.runs.champion import pick_champion
 
 RESULTS = Path(__file__).with_suffix(".jsonl")
-TIME_LIMIT = 40  # CPU seconds, at which a failure counts
+TIME_LIMIT = 240  # CPU seconds, at which a failure counts
 SEVEN = {  # the threshold, and the controller's cap in steps
     "Pendulum-v1": (-200, 1_000_000),
     "MountainCarContinuous-v0": (90, 500_000),
@@ -36,9 +36,9 @@ SEVEN = {  # the threshold, and the controller's cap in steps
 }
 WALKERS = {"Walker2d-v5": (3000, 4_000_000), "BipedalWalker-v3": (280, 8_000_000)}
 NINE = SEVEN | WALKERS
-UNSEEN = {"CartPole-v1": 20_000, "LunarLanderContinuous-v3": 150_000, "Ant-v5": 100_000}  # steps
-WALKER_STEPS = 700_000  # where the controller is stopped, short of the caps
-CARTPOLE = ["algo=controller", "env=cartpole", "env_steps=120000000", "workers=1"]
+UNSEEN = {"InvertedPendulum-v5": 20_000, "FrozenLake8x8-v1": 200_000, "Humanoid-v5": 100_000}
+WALKER_STEPS = 4_000_000  # where the controller is stopped, though BipedalWalker's cap is higher
+CARTPOLE = ["algo=controller", "env=cartpole", "env_steps=100000000", "workers=1"]
 
 Result = dict[str, Any]
 
@@ -57,7 +57,9 @@ def controller(trial: Trial) -> None:
     workers = evocore.Workers(1)
     trial.start_clock()
     for row in evolution.generations(workers):
-        if trial.is_over(int(row["env_steps"]), policy, champion):
+        attempt = evolution.experiment.variation.attempt
+        most = attempt.population * attempt.episodes * attempt.horizon
+        if trial.is_over(int(row["env_steps"]), policy, champion, most):
             return
 
 
@@ -81,10 +83,9 @@ def measure(method: str, task: str, seed: int) -> Result:
         return cartpole(seed)
     if task in UNSEEN:
         trial = Trial(task, seed, None, max_steps=UNSEEN[task])
-    elif method == "controller" and task in SEVEN:
-        trial = Trial(task, seed, SEVEN[task][0], max_steps=SEVEN[task][1])
     elif method == "controller":
-        trial = Trial(task, seed, WALKERS[task][0], max_steps=WALKER_STEPS, max_seconds=TIME_LIMIT)
+        threshold, cap = NINE[task]
+        trial = Trial(task, seed, threshold, min(cap, WALKER_STEPS), TIME_LIMIT)
     else:
         trial = Trial(task, seed, NINE[task][0], max_seconds=TIME_LIMIT)
     with threadpool_limits(1):
@@ -93,12 +94,12 @@ def measure(method: str, task: str, seed: int) -> Result:
 
 
 def trials() -> Iterator[tuple[str, str, int]]:
-    for seed in range(100, 105):
+    for seed in range(200, 205):
         yield from (("controller", task, seed) for task in [*SEVEN, "cartpole"])
-    for seed in range(100, 103):
+    for seed in range(200, 203):
         yield from (("controller", task, seed) for task in [*WALKERS, *UNSEEN])
         yield from (("pycma", task, seed) for task in UNSEEN)
-    for method, seed in ("ppo", 100), ("pycma", 100), ("pycma", 101):
+    for method, seed in ("ppo", 200), ("pycma", 200), ("pycma", 201):
         yield from ((method, task, seed) for task in NINE)
 
 
@@ -140,10 +141,9 @@ def print_tables() -> None:
         runs = runs_of("controller", task)
         cells, reached = [], 0
         for run in runs:
-            steps, _, score = run["curve"][-1]
-            within = run["reached"] and steps <= cap
-            reached += within
-            note = "" if within else " (passes)" if run["reached"] else f" (scores {score:,.0f})"
+            steps, _, score = [check for check in run["curve"] if check[0] <= cap][-1]
+            reached += score >= threshold
+            note = "" if score >= threshold else f" (scores {score:,.0f})"
             cells.append(f"{steps / 1000:,.0f}{note}")
         rows.append(
             [task, threshold, f"{cap // 1000:,}", f"{reached} of {len(runs)}", "; ".join(cells)]

@@ -8,6 +8,7 @@ from control_trial import Act, Trial
 
 # pycma gets help that the controller does not: a σ for the task, and the pay for each step alive
 # taken out of its training score.
+FULL_COVARIANCE_UP_TO = 1000  # weights. With more, the matrix costs far more than the episodes
 CMA_SIGMA = 0.1
 CMA_SIGMAS = {
     "Pendulum-v1": 0.3,
@@ -16,7 +17,7 @@ CMA_SIGMAS = {
     "Hopper-v5": 0.03,
     "Walker2d-v5": 0.03,
 }
-SURVIVAL_PAY = {"Hopper-v5": 1.0, "Walker2d-v5": 1.0, "Ant-v5": 1.0, "Humanoid-v5": 5.0}
+SURVIVAL_PAY = {"Hopper-v5": 1.0, "Walker2d-v5": 1.0, "Humanoid-v5": 5.0}
 
 
 def ppo(trial: Trial) -> None:
@@ -65,6 +66,9 @@ def pycma(trial: Trial) -> None:
     import cma
 
     env: Any = gymnasium.make(trial.task, disable_env_checker=True)
+    if isinstance(env.observation_space, gymnasium.spaces.Discrete):
+        env = gymnasium.wrappers.FlattenObservation(env)
+    space = env.unwrapped.observation_space
     actions, inputs = env.action_space, env.observation_space.shape[0]
     discrete = isinstance(actions, gymnasium.spaces.Discrete)
     outputs = int(actions.n) if discrete else actions.shape[0]
@@ -76,6 +80,9 @@ def pycma(trial: Trial) -> None:
         matrix = vector.reshape(outputs, inputs + 1)
         weights = matrix[:, :-1] / deviation
         bias = matrix[:, -1] - weights @ centre
+        if isinstance(space, gymnasium.spaces.Discrete):  # a check gives the state's number
+            choices = (weights + bias[:, None]).argmax(0).tolist()
+            return lambda state: choices[np.argmax(state) if np.ndim(state) else state]
         if discrete:
             return lambda observation: int((weights @ observation + bias).argmax())
         low, high = actions.low, actions.high
@@ -94,6 +101,7 @@ def pycma(trial: Trial) -> None:
     def strategy(**options: Any) -> Any:
         start = np.zeros(outputs * (inputs + 1))
         options |= {"seed": trial.seed + count + 1, "verbose": -9}
+        options["CMA_diagonal"] = len(start) > FULL_COVARIANCE_UP_TO
         return cma.CMAEvolutionStrategy(start, sigma, options)
 
     env.reset(seed=trial.seed)

@@ -39,7 +39,7 @@ class Trial:
 
     Attributes:
         threshold: Passing it ends the trial. With None, the policy is scored only at the end.
-        max_steps, max_seconds: The trial ends once both are spent.
+        max_steps, max_seconds: The trial ends once both are spent. It checks at `max_steps`.
         curve: [steps, CPU seconds, score] of each check.
         picking: The CPU seconds that it took to pick the latest champion.
     """
@@ -54,22 +54,28 @@ class Trial:
     picking: float = 0.0
     _started: float = attrs.Factory(time.process_time)
     _next_check: float = FIRST_CHECK
+    _is_past_cap: bool = False
 
     def start_clock(self) -> None:
         """Called once the method's libraries are loaded."""
         self._started = time.process_time()
 
-    def is_over(self, steps: int, policy: Source, champion: Source | None = None) -> bool:
+    def is_over(
+        self, steps: int, policy: Source, champion: Source | None = None, next_steps: int = 0
+    ) -> bool:
         """Called after each update, with the steps so far and a way to get the current policy.
 
+        If the next update may take `next_steps`, it counts `max_steps` as spent before that.
         A method may have a `champion` that takes time to pick. That is then what has to pass. It
         is picked once the current policy passes on a few episodes, and at the end.
         """
         paused = time.process_time()
         seconds = paused - self._started
-        spent = steps >= self.max_steps and seconds >= self.max_seconds
-        if spent or (self.threshold is not None and steps >= self._next_check):
-            score = self._check(policy, champion, spent)
+        is_at_cap = not self._is_past_cap and 0 < self.max_steps <= steps + next_steps
+        self._is_past_cap |= is_at_cap
+        spent = (self._is_past_cap or not self.max_steps) and seconds >= self.max_seconds
+        if spent or is_at_cap or (self.threshold is not None and steps >= self._next_check):
+            score = self._check(policy, champion, spent or is_at_cap)
             self.curve.append([steps, round(seconds, 2), round(score, 1)])
             self.reached = self.threshold is not None and score >= self.threshold
             self._next_check = CHECK_GROWTH * steps

@@ -2,70 +2,61 @@
 
 import numpy as np
 import pytest
-from scipy.stats import rankdata, zscore
 
 import evocore
-from evocore_controller.attempt import Attempt, Window, standard_ranks
-from evocore_controller.inputs import Inputs
-from evocore_controller.mirrored import MirroredCma, MirroredSeparableCma
+from evocore_controller.attempt import Attempt
+from evocore_controller.steps import mirrored_normal, recombined
 from evocore_controller.survival import Survival
+from evocore_es import Cma
 from evocore_fixed.normaliser import Normaliser
 from support import Reference, external
 
 
-def attempt_of(size=3, horizon=200, **others):
-    return Attempt(np.zeros(size), 1.0, 8, horizon, 100, True, **others)
+def attempt_of():
+    zero = np.zeros(3)
+    return Attempt(0, zero, zero, zero, Normaliser.identity(2), 1.0, 8, 200)
 
 
-def totals_of(observations):
-    return np.r_[len(observations), observations.sum(0), (observations**2).sum(0)][None]
+def finish_window(attempt, levels):
+    ends = [attempt.note(100, np.array([level - 5, level]), 1000) for level in levels]
+    assert ends == [False] * 9 + [True]
 
 
-@pytest.mark.parametrize("kind", [MirroredCma, MirroredSeparableCma])
-def test_samples_are_opposite_pairs(kind):
-    samples = kind(np.full(3, 2.0), 0.5).ask(6, np.random.default_rng(0))
-    assert samples[:3] + samples[3:] == pytest.approx(np.full((3, 3), 4.0))
-    assert samples.std() > 0.1
+def test_samples_are_opposite_pairs_of_standard_normal_numbers():
+    samples = mirrored_normal(6, 5000, np.random.default_rng(0))
+    assert (samples[:3] == -samples[3:]).all()
+    assert samples.std() == pytest.approx(1, abs=0.02)
+    assert mirrored_normal(5, 2, np.random.default_rng(0)).shape == (5, 2)
 
 
-def test_mu_eff_is_the_inverse_variance_of_a_randomly_ranked_step():
-    rng, cma = np.random.default_rng(0), MirroredCma(np.zeros(20), 1.0)
-    p = cma.parameters(12)
-    steps = [p.w[: p.mu] @ rng.permutation(cma.ask(12, rng))[: p.mu] for _ in range(2000)]
-    assert np.var(steps) * p.mu_eff == pytest.approx(1, abs=0.04)
+@pytest.mark.parametrize("count", [4, 7, 14])
+def test_the_mean_moves_as_that_of_cma_es(count):
+    rng, cma = np.random.default_rng(0), Cma(np.zeros(3), 1.0)
+    steps, score = rng.normal(size=(count, 3)), rng.random(count)
+    cma.tell(steps, score)
+    assert recombined(steps, score) == pytest.approx(cma.mean)
 
 
 @pytest.mark.parametrize(
-    ("per_step", "at_the_end", "ended", "bonus", "penalty"),
-    [(2, 0, True, 1.8, 0), (0, -100, True, 0, 100), (2, 0, False, 0, 0)],
+    ("per_step", "at_the_end", "ended", "pay"),
+    [(2, 0, True, 1.6), (0, -100, True, 0), (2, 0, False, 0)],
 )
-def test_the_pay_for_survival(per_step, at_the_end, ended, bonus, penalty):
+def test_the_pay_for_survival(per_step, at_the_end, ended, pay):
     survival, lengths = Survival(), np.arange(10.0, 90.0)
     survival.observe(per_step * lengths + at_the_end, lengths, np.full(80, ended))
     survival.observe(50 * lengths, lengths, np.full(80, True))  # trained policies do not count
-    assert (survival.bonus, survival.penalty) == pytest.approx((bonus, penalty))
+    assert survival.pay == pytest.approx(pay)
     assert survival.matters == ended
 
 
-def test_an_overestimated_bonus_does_not_reward_dying():
+def test_an_overestimated_pay_does_not_reward_dying():
     survival, lengths = Survival(), np.array([10.0, 100.0])
     survival.observe(3 * lengths, lengths, np.full(2, True))
-    assert lengths - survival.bonus_in(lengths, lengths) == pytest.approx([1, 10])
-
-
-def test_inputs_follow_all_observations_or_mostly_the_recent():
-    rng = np.random.default_rng(0)
-    batches = [rng.normal(3, 10, (100, 1)), *rng.normal(3, 1, (20, 100, 1))]
-    every, recent = Inputs.unseen(1), Inputs.unseen(1)
-    for batch in batches:
-        every.update(totals_of(batch), favour_recent=False)
-        recent.update(totals_of(batch), favour_recent=True)
-    assert every.deviation == pytest.approx(np.std(batches), rel=0.02)
-    assert recent.deviation**2 == pytest.approx(0.98 + 0.02 * np.var(batches), rel=0.2)
+    assert lengths - survival.pay_in(lengths, lengths) == pytest.approx([0.2, 2])
 
 
 @pytest.mark.parametrize("hidden", [0, 8])
-def test_a_policy_that_is_carried_over_acts_alike_on_normalised_inputs(hidden):
+def test_weights_on_raw_inputs_act_as_the_point_does_on_normalised_ones(hidden):
     genome = external(f"algo=controller genome.hidden={hidden}").experiment.genome
     rng, plain = np.random.default_rng(0), Normaliser.identity(3)
     scaled = Normaliser(plain.totals, np.array([1.0, -2, 3]), np.array([0.1, 1, 5]))
@@ -77,17 +68,18 @@ def test_a_policy_that_is_carried_over_acts_alike_on_normalised_inputs(hidden):
     weights, raw = genome.on_raw_inputs(point, scaled), scaled.mean + scaled.deviation * x
     expected = pytest.approx(act(genome.on_raw_inputs(point, plain), x), abs=1e-4)
     assert act(weights, raw) == expected
-    assert act(genome.carry_over(weights[0], scaled, plain), x) == expected
     assert not act(genome.idle(scaled, rng), raw).any()
+    # The first input's deviation grows, and its weights follow. The last one's shrinks.
+    assert act(genome.carry_over(weights[0], scaled, plain), x * [1, 1, 5]) == expected
 
 
 @pytest.mark.parametrize(
     ("lengths", "horizon"),
-    [([150, 150, 150, 200], 232), ([20, 200, 200, 200], 186), ([200, 200, 200, 200], 200)],
+    [([150, 150, 150, 200], 232), ([20, 200, 200, 200], 200), ([200, 200, 200, 200], 200)],
 )
 def test_the_horizon_follows_late_ends(lengths, horizon):
     attempt = attempt_of()
-    attempt.adapt_horizon(np.array(lengths), 1000)
+    attempt.follow_late_ends(np.array(lengths), 1000)
     assert attempt.horizon == horizon
 
 
@@ -97,48 +89,27 @@ def test_effort_goes_to_the_horizon_then_episodes_then_population():
         attempt.advance(500, 2, 16)
         efforts.append((attempt.horizon, attempt.episodes, attempt.population))
     assert efforts == [(400, 1, 8), (500, 1, 8), (500, 2, 8), (500, 2, 16), (500, 2, 16)]
-    assert not attempt.forgives
-
-
-def test_standard_ranks_agree_with_scipy():
-    score = np.array([3.0, -np.inf, 3.0, 7.0, 0.0, 3.0])
-    assert standard_ranks(score) == pytest.approx(zscore(rankdata(score)))
-
-
-def test_a_settling_attempt_follows_all_ranks_with_shrinking_steps():
-    attempt, rng = attempt_of(settles=True), np.random.default_rng(0)
-    spreads = []
-    for _ in range(400):
-        steps, score = attempt.cma.ask(8, rng), rng.random(8)
-        assert attempt.learn(steps, score) == pytest.approx(
-            1.5 * zscore(rankdata(score)) @ steps / 8
-        )
-        spreads.append(attempt.cma.spread)
-    assert (spreads[89], spreads[-1]) == pytest.approx((0.5, 0.3))
-
-
-@pytest.mark.parametrize(("played", "horizon"), [(3000, 200), (15000, 500), (90000, 1000)])
-def test_a_settling_attempt_plays_longer_as_it_goes(played, horizon):
-    attempt = attempt_of(settles=True, played=played)
-    attempt.settle(1000)
-    assert attempt.horizon == horizon
+    assert attempt.scale == pytest.approx(0.7**2)
 
 
 def test_the_best_window_leaves_its_policy_behind():
     attempt = attempt_of()
     for level in (1.0, 3.0, 2.0):
         attempt.average = np.full(3, level)
-        for _ in range(10):
-            window = attempt.note(1000, np.full(8, level), np.full(8, level), 0)
-        assert window.rate == pytest.approx(level / 200)
+        finish_window(attempt, [level] * 10)
+        assert attempt.window(-1).level == level
     assert attempt.best.tolist() == [3, 3, 3]
 
 
-def test_a_stall_is_a_gain_within_five_per_cent_or_within_chance():
-    attempt = attempt_of()
-    windows = [(100, 0), (106, 0), (110, 0), (130, 40)]
-    stalls = [attempt.has_stalled(Window(level, error, level, 0)) for level, error in windows]
+def test_a_stall_is_a_gain_within_three_per_cent_or_within_chance():
+    attempt, stalls = attempt_of(), []
+    for levels in ([100] * 10, [104] * 10, [106] * 10, [50, 180] * 5):
+        finish_window(attempt, levels)
+        stalls.append(attempt.has_stalled)
     assert stalls == [False, False, True, True]
+    attempt.advance(500, 2, 16)
+    finish_window(attempt, [100] * 10)
+    assert not attempt.has_stalled  # another stage's levels do not compare
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import numpy as np
 
 import evocore
+from evocore.runs.champion import pick_champion
 from support import ONE_CORE, evolve, external, step
 
 
@@ -11,7 +12,7 @@ def test_it_swings_the_pole_up():
     parts = evolution.experiment
     network = parts.genome.express(parts.variation.incumbents()[:1])
     assert parts.env.evaluate(network, evolution.keys(99, 1, 32), ONE_CORE).fitness[0] > 600
-    assert rows[0]["env_steps"] <= 2 * 350 * parts.population
+    assert rows[0]["env_steps"] <= 2 * 250 * parts.population
     assert max(row["horizon"] for row in rows) > 500
 
 
@@ -19,13 +20,22 @@ def test_it_drives_a_gymnasium_car_up_the_hill_and_can_go_on_from_there():
     task = "algo=controller", "env=gym", "env.id=MountainCarContinuous-v0", "env.target=200"
     run = evocore.run(*task, env_steps=40000, workers=1)
     assert run.summary["champion_fitness"] > 80
+    assert run.summary["shortened"]
+    assert run.summary["champion_episodes"] == 4
     again = evocore.run(*task, start_from=str(run.path), generations=3, workers=1)
     assert again.summary["champion_fitness"] > 80
 
 
+def test_a_lucky_sample_does_not_become_champion():
+    evolution = evolve("algo=controller env=cartpole generations=3")[0]
+    evolution.records.genomes[:] = evolution.population.genomes[:] = 0.0  # these would last longest
+    weights = pick_champion(evolution, ONE_CORE)[0].network.arrays.weight
+    assert weights.any()
+
+
 def test_episodes_lengthen_at_once_while_no_policy_earns_anything():
     rows = evolve("algo=controller env=cartpole env.force=0 env.track=100 generations=3")[1]
-    assert [row["horizon"] for row in rows[1:]] == [700, 1000]
+    assert [row["horizon"] for row in rows[1:]] == [500, 1000]
 
 
 def test_a_state_holds_everything_through_restarts():

@@ -126,6 +126,15 @@ def test_without_tests_a_learning_curve_needs_exact_scores(
         assert figures["learning"].axes[0].lines[0].get_ydata()[[0, -1]].tolist() == [1, 5]
 
 
+@pytest.mark.parametrize("shortened", [False, True])
+def test_the_fitness_of_shortened_episodes_is_not_compared(make_runs, shortened):
+    make_runs({"A": [1, 2], "B": [3, 4]}, {"shortened": shortened}, best=[1, 5, 2])
+    page = report()
+    assert ("do not compare" in page) == shortened
+    tables = "".join(path.read_text() for path in Path("runs/report").glob("*final*.csv"))
+    assert ("Best fitness" in tables) != shortened
+
+
 @pytest.mark.parametrize("target", [None, 9.0])
 def test_only_a_task_that_can_be_solved_has_failures(make_runs, save_score, target):
     make_runs({"A": [1, 2]}, manifest={"target": target})
