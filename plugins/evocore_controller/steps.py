@@ -1,4 +1,4 @@
-"""A generation of the (μ/μ_w, λ) evolution strategy with mirrored samples (Brockhoff et al. 2010)."""
+"""The (μ/μ_w, λ) evolution strategy, with mirrored samples (Brockhoff et al. 2010)."""
 
 import numpy as np
 from numpy.random import Generator

@@ -45,9 +45,9 @@ class Truncation(Selection):
     best: float = state(lambda: -np.inf)  # fitness, since the last start or change
     idle: int = state(int)
     restarts: int = state(int)
+    stale: bool = state(bool)  # whether the survivors are about to be evaluated again
     _size: int = derived()
     _arity: int = derived()
-    stale: bool = state(bool)
 
     def setup(self, experiment: Experiment) -> None:
         self._size, self._arity = experiment.population, experiment.variation.arity
@@ -55,7 +55,10 @@ class Truncation(Selection):
             raise SettingError("population", "a survivor and a child are two. Use at least 2.")
 
     def task_changed(self) -> None:
-        self.stale, self.best, self.idle = True, -np.inf, 0
+        self.best, self.idle = -np.inf, 0
+
+    def fitness_outdated(self) -> None:
+        self.stale = True
 
     def plan(self, population: Population, rng: Generator) -> Plan | None:
         if self.patience is not None and self.idle >= self.patience << self.restarts:

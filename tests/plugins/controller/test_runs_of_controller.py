@@ -35,7 +35,7 @@ def test_a_lucky_sample_does_not_become_champion():
 
 def test_episodes_lengthen_at_once_while_no_policy_earns_anything():
     rows = evolve("algo=controller env=cartpole env.force=0 env.track=100 generations=3")[1]
-    assert [row["horizon"] for row in rows[1:]] == [500, 1000]
+    assert [row["horizon"] for row in rows] == [500, 1000, 1000]
 
 
 def test_a_state_holds_everything_through_restarts():

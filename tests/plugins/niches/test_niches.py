@@ -80,3 +80,9 @@ def test_tracker_has_a_good_individual_wherever_the_goal_goes():
         return np.mean([rows[t]["best_fitness"] for _, rows in runs for t in (100, 200)])
 
     assert after_the_jump("tracker") > after_the_jump("neat_hd") + 100
+
+
+def test_survivors_that_play_again_under_a_new_normaliser_count_towards_the_population():
+    arguments = "algo=explorer env=cartpole env.max_steps=20 population=16 generations=4"
+    rows = evolve(f"{arguments} genome.normalise_inputs=true")[1]
+    assert [row["evaluations"] for row in rows] == [16, 32, 48, 64]
