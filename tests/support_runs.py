@@ -1,6 +1,7 @@
 """Helpers for the tests of runs, sweeps, the command line and plugins."""
 
 import contextlib
+import importlib.util
 import os
 import shlex
 import signal
@@ -17,6 +18,7 @@ import pytest
 from evocore.cli.main import main
 
 ROOT = Path(__file__).parents[1]
+LANDER_PHYSICS = "env.physics=" + ("box2d" if importlib.util.find_spec("Box2D") else "compiled")
 DATA = ROOT / "tests" / "data"
 EXAMPLES = ROOT / "docs" / "examples"
 SMALL = ("population=12", "env.max_steps=30")  # on the default task

@@ -8,7 +8,7 @@ import pytest
 
 import evocore
 from support import step
-from support_runs import DATA
+from support_runs import DATA, LANDER_PHYSICS
 
 REGISTRY = evocore.Registry()
 ALGOS = sorted(REGISTRY.options("algo"))
@@ -59,6 +59,8 @@ def tiny_task(name):
         "boxes": [],
         "t_maze": ["env.trials=4", "env.spread=1"],
     }.get(name, ["env.max_steps=20"])
+    if name in ("lander", "lander_dynamic"):
+        short.append(LANDER_PHYSICS)
     return composed(f"env={name}", *["env.id=Pendulum-v1"] * (name == "gym"), *short)
 
 

@@ -162,7 +162,9 @@ class Fingerprint:
         members = {}
         for name, member in sorted(vars(kind).items()):
             if isinstance(member, FunctionType):
-                if not member.__code__.co_filename.startswith("<attrs"):
+                # Python 3.14 keeps a class's annotations in a function.
+                is_generated = member.__code__.co_filename.startswith("<attrs")
+                if not (is_generated or name == "__annotate_func__"):
                     members[name] = member
             elif not (
                 name.startswith("__") or name == "_abc_impl" or inspect.ismemberdescriptor(member)
@@ -221,11 +223,18 @@ def _parts(value: Any) -> object:
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
 
-def _arrays_of(value: Any) -> list[np.ndarray]:
+def _arrays_of(value: Any, depth: int = 1) -> list[np.ndarray]:
+    """Its own, and those of an object of the same module to which it delegates."""
     state = object.__getstate__(value)
     parts: Any = state if isinstance(state, tuple) else (state,)  # attributes, and slots
     members = {name: item for part in parts for name, item in (part or {}).items()}
-    return [item for _, item in sorted(members.items()) if isinstance(item, np.ndarray)]
+    modules, arrays = {base.__module__ for base in type(value).__mro__[:-1]}, []
+    for _, item in sorted(members.items()):
+        if isinstance(item, np.ndarray):
+            arrays.append(item)
+        elif depth and type(item).__module__ in modules:
+            arrays += _arrays_of(item, depth - 1)
+    return arrays
 
 
 def _as_record(value: Any) -> Mapping[str, Any] | None:

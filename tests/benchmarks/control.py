@@ -59,6 +59,8 @@ def controller(trial: Trial) -> None:
     for row in evolution.generations(workers):
         attempt = evolution.experiment.variation.attempt
         most = attempt.population * attempt.episodes * attempt.horizon
+        if trial.threshold is None:  # like pycma, it then plays on until its steps are spent
+            most = 0
         if trial.is_over(int(row["env_steps"]), policy, champion, most):
             return
 

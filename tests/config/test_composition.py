@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import evocore
 from evocore.config.overrides import Overrides, as_arguments, combinations
 from evocore.config.request import Request
-from support_runs import DATA, write
+from support_runs import DATA, LANDER_PHYSICS, write
 
 
 def config(*overrides, **keywords):
@@ -76,6 +76,7 @@ def test_interpolation_follows_other_settings():
 @pytest.mark.parametrize("kind", ["algo", "env"])
 def test_every_preset_composes_to_what_its_config_file_gives_back(kind):
     needs = {"gym": ["env.id=CartPole-v1"], "simulation": [f"env.file={DATA / 'drift.py'}"]}
+    needs |= {"lander": [LANDER_PHYSICS], "lander_dynamic": [LANDER_PHYSICS]}
     for name in evocore.Registry().files[kind]:
         made = config(f"{kind}={name}", *needs.get(name, []))
         stored = yaml.safe_load(yaml.safe_dump(made))

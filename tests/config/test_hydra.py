@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -174,6 +175,10 @@ def test_a_repeated_run_takes_hydras_folder_and_may_work_in_it(cli):
     assert results("a") == results("b") != results("c")
 
 
+@pytest.mark.skipif(
+    sys.version_info >= (3, 14) and version("hydra-core").startswith("1.3"),
+    reason="Hydra 1.3's own command line does not start on Python 3.14",
+)
 def test_evocore_and_a_users_hydra_application_leave_each_other_alone():
     script = """
         import hydra, evocore

@@ -3,14 +3,14 @@
 import pytest
 
 from evocore import testing
-from support_runs import DATA, EXAMPLES, write
+from support_runs import DATA, EXAMPLES, LANDER_PHYSICS, write
 
 NEEDS = {
     "env=function": f"'env.function={DATA / 'tasks.py'}:noisy' env.inputs=1 env.outputs=1",
     "env=objective": f"'env.function={DATA / 'tasks.py'}:sphere' env.size=3 env.kwargs.centre=1",
     "env=simulation": f"'env.file={DATA / 'drift.py'}'",
     "env=gym": "env.id=Pendulum-v1 env.max_steps=10",
-    "env=lander": "population=4 episodes=1",
+    "env=lander": f"population=4 episodes=1 {LANDER_PHYSICS}",
     "schedule=steps": "schedule.at=[2,5] schedule.values=[1,-1]",
     "schedule=drift": "schedule.at=[2,5] schedule.values=[1,-1]",
     "schedule=periodic": "schedule.period=2 schedule.values=[1,-1]",

@@ -125,7 +125,8 @@ def test_memory_stays_flat_over_ten_times_the_generations(algo):
         def generation_finished(self, evolution, row):
             if row["generation"] in (50, 500):
                 gc.collect()
-                sys._clear_type_cache()  # it is bounded, but takes thousands of calls to fill
+                # It is bounded, but takes thousands of calls to fill.
+                getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
                 held[row["generation"]] = tracemalloc.get_traced_memory()[0]
 
     evocore.run(*algo, *SMALL, generations=2)
