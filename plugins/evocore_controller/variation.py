@@ -210,9 +210,10 @@ class Controller(Variation):
         attempt, whole = self.attempt, self._whole
         if is_flat:  # the reward may come only later
             attempt.lengthen(2 * attempt.horizon, whole)
-        elif self._survival.pay:
+            return
+        if self._survival.pay:
             attempt.follow_late_ends(lengths, whole)
-        else:
+        if not (self._survival.pay and self._genome.is_linear):  # a walker's ends are guide enough
             share = self.horizon + attempt.played / (LENGTHENING_STEPS * len(attempt.mean))
             attempt.lengthen(share * whole, whole)
 
