@@ -70,8 +70,8 @@ def time_limit(timeout: float) -> Iterator[None]:
     can_exit = may_exit.is_set()
     if can_exit:
         faulthandler.dump_traceback_later(timeout + NATIVE_SECONDS, exit=True)
-    can_ring = sys.platform != "win32" and threading.current_thread() is threading.main_thread()
-    if can_ring:
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if sys.platform != "win32" and is_main_thread:
         handler = signal.signal(signal.SIGALRM, ring)
         timer = signal.setitimer(signal.ITIMER_REAL, timeout, 1.0)  # again, if it is caught
     try:
@@ -79,7 +79,7 @@ def time_limit(timeout: float) -> Iterator[None]:
     except _Overrun:
         pass
     finally:
-        if can_ring:
+        if sys.platform != "win32" and is_main_thread:
             signal.setitimer(signal.ITIMER_REAL, *timer)
             signal.signal(signal.SIGALRM, handler)
         if can_exit:

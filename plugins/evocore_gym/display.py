@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from typing import Any
 
 from evocore import UsageError
 
@@ -39,6 +40,17 @@ def prepare_mujoco() -> None:
         f"MuJoCo cannot draw here: none of {', '.join(backends)} works. Install EGL or OSMesa "
         "(on Debian and Ubuntu, the package libosmesa6), or replay on a machine with a display."
     )
+
+
+def follow_the_body(env: Any) -> None:
+    """Uses a MuJoCo model's camera "track", unless the user chose one.
+
+    Gymnasium 1.4 leaves its camera standing, so that a walker soon leaves the picture.
+    """
+    if getattr(env, "camera_name", "") is None and env.camera_id is None:
+        for index in range(env.model.ncam):
+            if env.model.camera(index).name == "track":
+                env.mujoco_renderer.camera_id = index
 
 
 def _works(backend: str) -> bool:

@@ -53,6 +53,7 @@ def _pictures(
     with drawing.temporary() as env:
         if hasattr(env.unwrapped, "mujoco_renderer"):
             display.prepare_mujoco()
+            display.follow_the_body(env.unwrapped)
         frames_per_step = FRAME_RATE / (env.metadata.get("render_fps") or FRAME_RATE)
         try:
             observation, info = start_episode(env, key, name)

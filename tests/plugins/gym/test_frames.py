@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import Image
@@ -117,3 +118,11 @@ def test_mujoco_replays_without_a_display():
     subprocess.run([sys.executable, "-m", "evocore", "replay", "run"], env=headless, check=True)
     with Image.open("run/replay.gif") as gif:
         assert np.asarray(gif.convert("RGB")).std() > 10
+
+
+@pytest.mark.parametrize(("kwargs", "camera"), [({}, 0), ({"camera_id": -1}, -1)])
+def test_the_camera_follows_a_mujoco_body_unless_another_was_chosen(kwargs, camera):
+    pytest.importorskip("mujoco")
+    with gym.make("Walker2d-v5", **kwargs) as env:
+        display.follow_the_body(env.unwrapped)
+        assert env.unwrapped.mujoco_renderer.camera_id == camera
