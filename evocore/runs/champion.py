@@ -22,7 +22,7 @@ def pick_champion(evolution: Evolution, workers: Workers) -> tuple[Policy, dict[
     if not parts.task.comparable:
         return _play_off(evolution, workers)
     incumbents = parts.variation.incumbents()
-    episodes = _episodes(evolution, incumbents) if parts.task.noisy else 1
+    episodes = _episodes(evolution) if parts.task.noisy else 1
     keys = evolution.keys(Stream.SCORE_CHAMPION, 1, episodes)
     if parts.task.noisy or done.outdated or done.approximate or incumbents is not None:
         genomes = _finalists(evolution, incumbents)
@@ -47,12 +47,11 @@ def pick_champion(evolution: Evolution, workers: Workers) -> tuple[Policy, dict[
     return policy, figures | parts.env.review(policy.network, keys, workers)
 
 
-def _episodes(evolution: Evolution, incumbents: Array | None) -> int:
+def _episodes(evolution: Evolution) -> int:
     """For each finalist: so many that they add about 5% to a slow task, from 4 to 100."""
     parts, done = evolution.experiment, evolution.progress
     count = done.evaluations * parts.settings.episodes // 200
-    if incumbents is not None and parts.task.max_steps:
-        # A strategy's mean often lasts far longer than the samples that led to it.
+    if done.shortened and parts.task.max_steps:  # its evaluations cost far less than these will
         count = done.env_steps // parts.task.max_steps // 100
     return min(max(count, 4), 100)
 
@@ -119,8 +118,9 @@ def _field(evolution: Evolution) -> Array:
 def _finalists(evolution: Evolution, incumbents: Array | None) -> Array:
     """The genomes of the records, of the fittest survivors, and of the method's own guesses."""
     parts, survivors, records = evolution.experiment, evolution.population, evolution.records
-    if incumbents is not None and parts.task.noisy and parts.archive.score_is_fitness:
-        # Samples are the mean plus noise. One that beat it in a few episodes would be lucky.
+    are_unproven = evolution.progress.shortened and parts.task.noisy
+    if incumbents is not None and are_unproven and parts.archive.score_is_fitness:
+        # A sample is the mean plus noise. If it won here, in few episodes, that would be luck.
         firsts = np.unique(incumbents, axis=0, return_index=True)[1]
         return incumbents.take(np.sort(firsts), 0)
     fittest = np.argsort(-survivors.fitness, kind="stable")[:RECORDS]
