@@ -4,5 +4,5 @@ defaults:
   - /task: acrobot
   - _self_
 
-env_steps: 30000000
+env_steps: 15000000
 episodes: 4

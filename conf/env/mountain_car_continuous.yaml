@@ -4,5 +4,5 @@ defaults:
   - /task: mountain_car_continuous
   - _self_
 
-env_steps: 30000000
+env_steps: 15000000
 episodes: 4
